@@ -1,0 +1,66 @@
+"""Roles are auth groups. Code checks permissions; only policy rules name groups."""
+
+from collections.abc import Iterable
+
+from django.contrib.auth.models import Group, Permission
+
+CUSTOMERS = "Customers"
+EMPLOYEES = "Employees"
+AGENTS = "Support agents"
+LEADS = "Support leads"
+IT_ADMINS = "IT admins"
+AUDITORS = "Auditors"
+
+STAFF_GROUPS = (AGENTS, LEADS, IT_ADMINS, AUDITORS)
+ALSO_COUNTS_AS = {LEADS: AGENTS, IT_ADMINS: EMPLOYEES}
+
+
+def _view(*models: str) -> list[str]:
+    return [f"view_{model}" for model in models]
+
+
+def _edit(*models: str) -> list[str]:
+    return [f"{verb}_{model}" for model in models for verb in ("view", "add", "change", "delete")]
+
+
+_CUSTOMER = ["read_own_orders", "request_refund"]
+_EMPLOYEE = ["use_it_desk"]
+_CONVERSATIONS = _view("supportrun", "toolcall", "handoff", "rule", "article")
+_SHOP_RECORDS = ["view_shop_desk", *_view("order", "payment", "refund")]
+_IT_RECORDS = ["view_it_desk"]
+_AGENT = [*_CUSTOMER, *_CONVERSATIONS, *_SHOP_RECORDS, "work_shop_desk"]
+
+# Codenames in the `support` app.
+PERMISSIONS = {
+    CUSTOMERS: _CUSTOMER,
+    EMPLOYEES: _EMPLOYEE,
+    AGENTS: _AGENT,
+    LEADS: [*_AGENT, "edit_shop_rules", *_edit("rule", "article")],
+    IT_ADMINS: [
+        *_EMPLOYEE,
+        *_CONVERSATIONS,
+        *_IT_RECORDS,
+        "work_it_desk",
+        "edit_it_rules",
+        *_edit("rule", "article"),
+    ],
+    AUDITORS: [*_CONVERSATIONS, *_SHOP_RECORDS, *_IT_RECORDS, *_view("auditentry")],
+}
+
+
+def create_groups() -> None:
+    """Adds what is missing, and leaves alone whatever an operator has granted besides."""
+    known = {p.codename: p for p in Permission.objects.filter(content_type__app_label="support")}
+    for name, codenames in PERMISSIONS.items():
+        group, _ = Group.objects.get_or_create(name=name)
+        group.permissions.add(*(known[codename] for codename in codenames))
+
+
+def with_implied(groups: Iterable[str]) -> frozenset[str]:
+    names = frozenset(groups)
+    return names | {ALSO_COUNTS_AS[name] for name in names if name in ALSO_COUNTS_AS}
+
+
+def counting_as(group: str) -> list[str]:
+    """The groups whose members count as members of `group`."""
+    return [group, *(name for name, implied in ALSO_COUNTS_AS.items() if implied == group)]

@@ -1,0 +1,67 @@
+"""Turns the text of a setting into its value, or says what is wrong with it."""
+
+import re
+import secrets
+import tempfile
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+
+class Rate(NamedTuple):
+    limit: int
+    period: timedelta
+
+
+def rate(text: str) -> Rate:
+    match = re.fullmatch(r"([1-9]\d*)\s*/\s*([smhd])[a-z]*", text.strip().lower())
+    if not match:
+        raise ImproperlyConfigured(f"SUPPORT_CHAT_RATE is {text!r}; write it like 20/min.")
+    seconds = {"s": 1, "m": 60, "h": 3600, "d": 86400}[match[2]]
+    return Rate(int(match[1]), timedelta(seconds=seconds))
+
+
+def public_url(text: str) -> str:
+    if not re.fullmatch(r"https?://[^/\s]+/?", text):
+        raise ImproperlyConfigured(
+            f"PUBLIC_URL is {text!r}; write it like https://support.example.com, with no path."
+        )
+    return text.rstrip("/")
+
+
+def database(url: str, *, data_dir: Path, pool_size: int) -> dict[str, Any]:
+    config: dict[str, Any] = (
+        environ.Env.db_url_config(url)
+        if url
+        else {"ENGINE": "django.db.backends.sqlite3", "NAME": str(data_dir / "db.sqlite3")}
+    )
+    options = config.setdefault("OPTIONS", {})
+    if config.get("ENGINE") == "django.db.backends.sqlite3":
+        # Immediate transactions stand in for the row locks that SQLite lacks.
+        options.update(
+            transaction_mode="IMMEDIATE", timeout=30, init_command="PRAGMA journal_mode=WAL"
+        )
+        # Threads cannot share the in-memory database that Django would test on.
+        config["TEST"] = {"NAME": str(data_dir / "test.sqlite3")}
+    elif config.get("ENGINE") == "django.db.backends.postgresql":
+        options.setdefault("connect_timeout", 5)
+        options["pool"] = {"min_size": 1, "max_size": pool_size, "timeout": 15}
+        config["CONN_HEALTH_CHECKS"] = True
+    else:
+        raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://.")
+    return config
+
+
+def stored_secret(path: Path) -> str:
+    if not path.exists():
+        # Linking a finished file means that processes starting together agree on one key.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            with suppress(FileExistsError):
+                path.hardlink_to(draft.name)
+    return path.read_text().strip()

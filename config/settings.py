@@ -1,0 +1,158 @@
+"""Every setting, and the only reader of the environment. `docs/settings.md` describes them."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+import platformdirs
+
+from config import parsing
+
+django_stubs_ext.monkeypatch()
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+IN_CHECKOUT = (BASE_DIR / "manage.py").exists()
+DEMO = sys.argv[1:2] == ["demo"]
+
+env = environ.Env()
+ENV_FILE = Path(env("ENV_FILE", default=(BASE_DIR if IN_CHECKOUT else Path.cwd()) / ".env"))
+if ENV_FILE.is_file():
+    env.read_env(ENV_FILE, encoding="utf-8-sig")
+
+# Storage
+
+_home = BASE_DIR / "data" if IN_CHECKOUT else platformdirs.user_data_path("countersign")
+DATA_DIR = Path(env("DATA_DIR", default="") or _home / ("demo" if DEMO else "live"))
+DATA_DIR = DATA_DIR.expanduser().resolve()
+DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+SECRET_KEY = env("SECRET_KEY", default="") or parsing.stored_secret(DATA_DIR / "secret_key")
+DATABASES = {
+    "default": parsing.database(
+        env("DATABASE_URL", default=""),
+        data_dir=DATA_DIR,
+        pool_size=env.int("DATABASE_POOL_SIZE", default=10),
+    )
+}
+REDIS_URL = env("REDIS_URL", default="")
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# The agent
+
+SUPPORT_STORE_NAME = env("SUPPORT_STORE_NAME", default="Demo Shop" if DEMO else "Our shop")
+SUPPORT_TONE = env("SUPPORT_TONE", default="warm, brief and accurate")
+ANTHROPIC_API_KEY = env("ANTHROPIC_API_KEY", default="")
+ANTHROPIC_BASE_URL = env("ANTHROPIC_BASE_URL", default="")
+SUPPORT_MODEL = env("SUPPORT_MODEL", default="") or (
+    "anthropic:claude-opus-5-5" if ANTHROPIC_API_KEY else "builtin"
+)
+SUPPORT_MAX_TOKENS = env.int("SUPPORT_MAX_TOKENS", default=4096)
+SUPPORT_MODEL_TIMEOUT_SECONDS = env.float("SUPPORT_MODEL_TIMEOUT_SECONDS", default=60)
+SUPPORT_OUTAGE_SECONDS = env.float("SUPPORT_OUTAGE_SECONDS", default=120)
+SUPPORT_LEASE_SECONDS = env.float("SUPPORT_LEASE_SECONDS", default=30)
+SUPPORT_CHAT_RATE = parsing.rate(env("SUPPORT_CHAT_RATE", default="20/min"))
+SUPPORT_REFUND_WINDOW_DAYS = env.int("SUPPORT_REFUND_WINDOW_DAYS", default=30)
+SUPPORT_EMBEDDINGS = env.bool("SUPPORT_EMBEDDINGS", default=True)
+SUPPORT_EMBEDDINGS_DIR = Path(
+    env("SUPPORT_EMBEDDINGS_DIR", default="") or platformdirs.user_cache_path("countersign")
+)
+SUPPORT_WORKER_THREADS = env.int("SUPPORT_WORKER_THREADS", default=32)
+DEMO_PASSWORD = env("DEMO_PASSWORD", default="")
+
+# The site
+
+PUBLIC_URL = parsing.public_url(env("PUBLIC_URL", default="http://localhost:8000"))
+ALLOWED_HOSTS = [urlsplit(PUBLIC_URL).hostname, "localhost", "127.0.0.1", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+DEBUG = False
+LANGUAGE_CODE = "en"
+TIME_ZONE = env("TIME_ZONE", default="UTC")
+USE_I18N = False
+USE_TZ = True
+
+vars().update(env.email_url_config(env("EMAIL_URL", default="") or "consolemail://"))
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env("DEFAULT_FROM_EMAIL", default="support@localhost")
+
+INSTALLED_APPS = [
+    "support",
+    "accounts",
+    "config.console.ConsoleConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "rest_framework",
+    "rest_framework.authtoken",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "config.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "config.context.site",
+            ]
+        },
+    }
+]
+
+# Static files are served from the packages themselves, so there is nothing to collect.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+# WhiteNoise hands Django small synchronous files, and buffering those is fine.
+warnings.filterwarnings("ignore", message="StreamingHttpResponse must consume synchronous")
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = "/accounts/login/"
+LOGIN_REDIRECT_URL = "/"
+LOGOUT_REDIRECT_URL = LOGIN_URL
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "rest_framework.authentication.TokenAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_PARSER_CLASSES": ["support.api.protocol.JSONObjectParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "support.api.protocol.AlwaysJSON",
+    "EXCEPTION_HANDLER": "support.api.protocol.error_response",
+    "TEST_REQUEST_DEFAULT_FORMAT": "json",
+}
+
+LOGGING: dict[str, Any] = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "support": {"level": env("LOG_LEVEL", default="INFO").upper()},
+    },
+}

@@ -1,0 +1,195 @@
+"""Decides what a proposed call may do. Pure: no database, no clock, no network."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal, InvalidOperation
+from enum import StrEnum
+from typing import Any, Protocol
+
+from pydantic import BaseModel, ValidationError
+
+
+class Risk(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    IRREVERSIBLE = "irreversible"
+
+
+class Verdict(StrEnum):
+    ALLOW = "allow"
+    DENY = "deny"
+    ASK = "ask"
+    CONFIRM = "confirm"
+
+
+class Gate(StrEnum):
+    """The checks that a call passes, in order."""
+
+    TOOL = "tool"
+    PERMISSION = "permission"
+    ARGUMENTS = "arguments"
+    CHECK = "check"
+    POLICY = "policy"
+
+
+class Refused(Exception):
+    """Raised by a tool's own check. The message is safe for the model and the person to read."""
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who is asking, as sign-in and the database tell it."""
+
+    id: int
+    groups: frozenset[str] = frozenset()
+    permissions: frozenset[str] = frozenset()
+    is_superuser: bool = False
+    is_active: bool = True
+
+    def has(self, permission: str | None) -> bool:
+        return self.is_active and (
+            permission is None or self.is_superuser or permission in self.permissions
+        )
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a tool's check found out.
+
+    `summary` says in plain words what would be done, `subject` names the thing acted on, and
+    `facts` are JSON values that rules can test. A fact that is not known is `None`.
+    """
+
+    summary: str
+    subject: str = ""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class PolicyRule:
+    name: str
+    priority: int
+    tool: str
+    verdict: Verdict
+    max_amount: Decimal | None = None
+    currency: str = ""
+    caller_group: str = ""
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    approver_group: str = ""
+    approvals: int = 1
+    expires_hours: float = 72
+
+    def matches(
+        self, caller: Caller, arguments: Mapping[str, Any], facts: Mapping[str, Any]
+    ) -> bool:
+        return (
+            (self.max_amount is None or _meets(arguments.get("amount"), {"max": self.max_amount}))
+            and (not self.currency or facts.get("currency") == self.currency)
+            and (not self.caller_group or self.caller_group in caller.groups)
+            and all(_meets(arguments.get(name), want) for name, want in self.arguments.items())
+            and all(_meets(facts.get(name), want) for name, want in self.facts.items())
+        )
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`gate` is the check that gave the verdict; `arguments` is set once they are valid."""
+
+    verdict: Verdict
+    gate: Gate
+    reason: str
+    arguments: BaseModel | None = None
+    finding: Finding | None = None
+    rule: PolicyRule | None = None
+
+
+class Declaration(Protocol):
+    name: str
+    permission: str | None
+    risk: Risk
+
+    @property
+    def arguments(self) -> type[BaseModel]: ...
+
+
+def judge(
+    *,
+    tool: Declaration | None,
+    caller: Caller,
+    arguments: object,
+    check: Callable[[Any], Finding],
+    rules: Iterable[PolicyRule],
+) -> Judgement:
+    """`check` is the tool's own check, or in a replay its recorded answer."""
+    if tool is None:
+        return Judgement(Verdict.DENY, Gate.TOOL, "There is no such tool.")
+    if not caller.has(tool.permission):
+        return Judgement(Verdict.DENY, Gate.PERMISSION, "This person may not use this tool.")
+    try:
+        valid = tool.arguments.model_validate(arguments)
+    except ValidationError as error:
+        return Judgement(Verdict.DENY, Gate.ARGUMENTS, _describe(error))
+    try:
+        finding = check(valid)
+    except Refused as refusal:
+        return Judgement(Verdict.DENY, Gate.CHECK, str(refusal), valid)
+    rule = first_match(rules, tool.name, caller, valid.model_dump(mode="json"), finding.facts)
+    verdict = rule.verdict if rule else default_verdict(tool)
+    return Judgement(verdict, Gate.POLICY, _REASONS[verdict], valid, finding, rule)
+
+
+def first_match(
+    rules: Iterable[PolicyRule],
+    tool_name: str,
+    caller: Caller,
+    arguments: Mapping[str, Any],
+    facts: Mapping[str, Any],
+) -> PolicyRule | None:
+    matching = (r for r in rules if r.tool == tool_name and r.matches(caller, arguments, facts))
+    return min(matching, key=lambda rule: (rule.priority, rule.name), default=None)
+
+
+def default_verdict(tool: Declaration) -> Verdict:
+    return Verdict.ALLOW if tool.risk is Risk.READ else Verdict.DENY
+
+
+_REASONS = {
+    Verdict.ALLOW: "Policy allows this.",
+    Verdict.DENY: "Policy does not allow this.",
+    Verdict.ASK: "This needs approval from staff.",
+    Verdict.CONFIRM: "This needs your own confirmation.",
+}
+
+
+def _meets(value: Any, want: Any) -> bool:
+    """`want` is a value, a list of values, or inclusive bounds. What is unknown meets nothing."""
+    if value is None:
+        return False
+    if isinstance(want, list):
+        return any(_meets(value, option) for option in want)
+    number = _number(value)
+    if isinstance(want, Mapping):
+        low, high = _number(want.get("min", number)), _number(want.get("max", number))
+        if number is None or low is None or high is None or not want.keys() <= {"min", "max"}:
+            return False
+        return low <= number <= high
+    if number is not None:
+        return number == _number(want)
+    return type(value) is type(want) and value == want
+
+
+def _number(value: Any) -> Decimal | None:
+    try:
+        number = Decimal(str(value))
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() else None
+
+
+def _describe(error: ValidationError) -> str:
+    problems = [
+        f"{'.'.join(map(str, problem['loc']))[:60] or 'arguments'}: {problem['msg']}"
+        for problem in error.errors()[:4]
+    ]
+    return f"Invalid arguments. {'; '.join(problems)}."

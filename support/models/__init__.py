@@ -1,0 +1,25 @@
+from support.models.articles import Article
+from support.models.audit import AuditEntry
+from support.models.calls import Decision, ToolCall
+from support.models.handoffs import Handoff
+from support.models.history import Prompt, Turn
+from support.models.orders import Order, Payment, Refund
+from support.models.rules import Rule
+from support.models.runs import Desk, Message, SupportRun
+
+__all__ = [
+    "Article",
+    "AuditEntry",
+    "Decision",
+    "Desk",
+    "Handoff",
+    "Message",
+    "Order",
+    "Payment",
+    "Prompt",
+    "Refund",
+    "Rule",
+    "SupportRun",
+    "ToolCall",
+    "Turn",
+]

@@ -1,0 +1,134 @@
+import secrets
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from support.guardrail import Gate, Verdict
+from support.models.fields import one_of
+
+
+def new_call_id() -> str:
+    return f"call_{secrets.token_hex(12)}"
+
+
+class CallState(models.TextChoices):
+    DENIED = "denied"
+    PENDING = "pending"
+    DECLINED = "declined"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    APPROVED = "approved"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+class Told(models.TextChoices):
+    """What the model has heard about a call."""
+
+    NOTHING = "nothing"
+    WAITING = "waiting"
+    OUTCOME = "outcome"
+
+
+class ToolCall(models.Model):
+    """A proposed action, how it was judged, and what became of it."""
+
+    State = CallState
+    Told = Told
+    UNFINISHED = (CallState.PENDING, CallState.APPROVED, CallState.RUNNING)
+
+    id = models.CharField(max_length=32, primary_key=True, default=new_call_id, editable=False)
+    run = models.ForeignKey("SupportRun", models.PROTECT, related_name="calls")
+    # Null when staff asked for it themselves.
+    turn = models.ForeignKey("Turn", models.SET_NULL, null=True, related_name="calls")
+    caller = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False
+    )
+    name = models.CharField(max_length=128)
+    input = models.JSONField(null=True, help_text="The arguments as they stand now.")
+    state = models.CharField(max_length=10, choices=CallState)
+    is_action = models.BooleanField(default=False, help_text="People see a card for it.")
+
+    # The first judgement, never changed: caller, input, facts, verdict, gate, reason and rule.
+    proposal = models.JSONField(default=dict)
+
+    # The latest judgement. An edit, an approval and the effect each judge it again.
+    verdict = models.CharField(max_length=10, choices=[(v.value, v.value) for v in Verdict])
+    gate = models.CharField(max_length=12, choices=[(g.value, g.value) for g in Gate])
+    reason = models.TextField(blank=True)
+    rule_name = models.CharField(max_length=200, blank=True)
+    summary = models.TextField(blank=True)
+    subject = models.CharField(max_length=300, blank=True)
+    facts = models.JSONField(default=dict)
+    approver_group = models.CharField(max_length=150, blank=True)
+    approvals_needed = models.PositiveSmallIntegerField(default=0)
+    version = models.PositiveSmallIntegerField(default=1, help_text="Each edit adds one.")
+    expires_at = models.DateTimeField(null=True, blank=True)
+
+    # The effect.
+    attempts = models.PositiveSmallIntegerField(default=0)
+    attempted_at = models.DateTimeField(null=True, blank=True)
+    retry_at = models.DateTimeField(null=True, blank=True)
+    result = models.TextField(blank=True, help_text="The outcome for the model, as JSON.")
+    outcome = models.TextField(blank=True, help_text="The outcome in words, for people.")
+    sources = models.JSONField(default=list, blank=True)
+    told = models.CharField(max_length=8, choices=Told, default=Told.NOTHING)
+
+    revision = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    decided_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = "request"
+        ordering = ["created_at"]
+        indexes = [
+            models.Index(name="call_by_state", fields=["state", "created_at"]),
+            models.Index(name="call_by_subject", fields=["subject"]),
+        ]
+        constraints = [
+            one_of("state", CallState),
+            one_of("verdict", Verdict),
+            models.CheckConstraint(
+                name="call_waits_only_when_asked",
+                condition=~Q(state="pending") | Q(verdict__in=["ask", "confirm"]),
+            ),
+            models.CheckConstraint(
+                name="denied_call_never_runs",
+                condition=~Q(verdict="deny", state__in=["approved", "running", "succeeded"]),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.summary or self.name
+
+
+class Decision(models.Model):
+    """One person's answer to one version of a call. Approvals of earlier versions have lapsed."""
+
+    call = models.ForeignKey(ToolCall, models.PROTECT, related_name="decisions", db_index=False)
+    staff = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    version = models.PositiveSmallIntegerField()
+    approve = models.BooleanField()
+    edited_input = models.JSONField(null=True, blank=True)
+    reason = models.TextField(blank=True, help_text="The customer and the model may see this.")
+    note = models.TextField(blank=True, help_text="For staff only.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                name="one_answer_a_person", fields=["call", "version", "staff", "approve"]
+            ),
+            models.CheckConstraint(
+                name="decline_has_a_reason", condition=Q(approve=True) | ~Q(reason="")
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{'approved' if self.approve else 'declined'} by {self.staff}"

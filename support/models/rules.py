@@ -1,0 +1,47 @@
+from django.contrib.auth.models import Group
+from django.db import models
+from django.db.models import Q
+
+from support.guardrail import Verdict
+from support.models.fields import money_field, one_of
+
+_CONDITION_HELP = 'A value, a list of values, or bounds: {"name": {"min": "1", "max": "20"}}.'
+
+
+class Rule(models.Model):
+    """A row of policy. `services.policy` checks and saves these."""
+
+    name = models.CharField(max_length=200, unique=True)
+    priority = models.IntegerField(help_text="Lowest first; the first rule that matches decides.")
+    tool = models.CharField(max_length=128, db_index=True)
+    verdict = models.CharField(max_length=10, choices=[(v.value, v.value) for v in Verdict])
+
+    max_amount = money_field(null=True, blank=True, help_text="The most that this call may ask.")
+    currency = models.CharField(max_length=3, blank=True)
+    caller_group = models.ForeignKey(Group, models.PROTECT, null=True, blank=True, related_name="+")
+    arguments = models.JSONField(default=dict, blank=True, help_text=_CONDITION_HELP)
+    facts = models.JSONField(default=dict, blank=True, help_text=_CONDITION_HELP)
+
+    approver_group = models.ForeignKey(
+        Group, models.PROTECT, null=True, blank=True, related_name="+"
+    )
+    approvals = models.PositiveSmallIntegerField(default=1, help_text="How many different people.")
+    expires_hours = models.FloatField(default=72, help_text="How long a request may wait.")
+
+    class Meta:
+        ordering = ["priority", "name"]
+        constraints = [
+            one_of("verdict", Verdict),
+            models.CheckConstraint(
+                name="rule_asks_someone",
+                condition=~Q(verdict="ask") | Q(approver_group__isnull=False, approvals__gte=1),
+                violation_error_message="A rule that asks needs a group and at least one person.",
+            ),
+        ]
+        permissions = [
+            ("edit_shop_rules", "Can edit the shop's rules"),
+            ("edit_it_rules", "Can edit the IT desk's rules"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name

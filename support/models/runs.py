@@ -1,0 +1,128 @@
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from support.models.fields import one_of
+
+
+class Desk(models.TextChoices):
+    SHOP = "shop", "Shop"
+    IT = "it", "IT"
+
+
+class RunStatus(models.TextChoices):
+    ACTIVE = "active"
+    AWAITING_APPROVAL = "awaiting_approval"
+    HANDED_OFF = "handed_off"
+    CLOSED = "closed"
+
+
+class SupportRun(models.Model):
+    """One conversation. Change it only inside `services.locking.locked`."""
+
+    Status = RunStatus
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    customer = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, related_name="runs", db_index=False
+    )
+    desk = models.CharField(max_length=8, choices=Desk, default=Desk.SHOP)
+    status = models.CharField(max_length=20, choices=RunStatus, default=RunStatus.ACTIVE)
+    title = models.CharField(max_length=80, blank=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    updated_at = models.DateTimeField(default=timezone.now, db_index=True)
+    # Counts changes. Messages and calls carry the revision that last touched them.
+    revision = models.PositiveIntegerField(default=0)
+
+    # What the model was first told; providers sign history, so none of it may change.
+    prompt = models.ForeignKey("Prompt", models.PROTECT, related_name="+", db_index=False)
+    briefing = models.TextField(blank=True)
+    mark = models.CharField(max_length=32, help_text="The secret that marks our notices.")
+
+    # What is due.
+    has_unread = models.BooleanField(default=False, help_text="A message awaits its turn.")
+    has_news = models.BooleanField(default=False, help_text="Something new calls for an answer.")
+    awaits_model = models.BooleanField(default=False, help_text="The last turn is unanswered.")
+    hops = models.PositiveSmallIntegerField(default=0)
+    failures = models.PositiveSmallIntegerField(default=0)
+    failing_since = models.DateTimeField(null=True, blank=True)
+    overruled = models.JSONField(
+        default=list, blank=True, help_text="What the model may not ask again until told to."
+    )
+    has_read_others_text = models.BooleanField(default=False)
+
+    # Who is doing it.
+    due_at = models.DateTimeField(null=True, blank=True)
+    lease_token = models.CharField(max_length=32, blank=True)
+    lease_until = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = "conversation"
+        indexes = [
+            models.Index(name="run_due", fields=["due_at"], condition=Q(due_at__isnull=False)),
+            models.Index(name="run_by_customer", fields=["customer", "-updated_at"]),
+            models.Index(name="run_by_status", fields=["status", "updated_at"]),
+        ]
+        constraints = [one_of("status", RunStatus), one_of("desk", Desk)]
+        permissions = [
+            ("view_shop_desk", "Can see the shop desk"),
+            ("work_shop_desk", "Can decide and reply on the shop desk"),
+            ("view_it_desk", "Can see the IT desk"),
+            ("work_it_desk", "Can decide and reply on the IT desk"),
+            ("use_it_desk", "Can ask the IT desk for help"),
+        ]
+
+    def __str__(self) -> str:
+        return self.title or str(self.id)
+
+
+class Role(models.TextChoices):
+    USER = "user"
+    ASSISTANT = "assistant"
+    STAFF = "staff"
+    NOTICE = "notice"
+
+
+class Message(models.Model):
+    """A line of the transcript that people read. The model's own history is in `Turn`."""
+
+    Role = Role
+
+    run = models.ForeignKey(SupportRun, models.CASCADE, related_name="messages", db_index=False)
+    role = models.CharField(max_length=10, choices=Role)
+    text = models.TextField()
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    sources = models.JSONField(default=list, blank=True, help_text="Articles used: title, url.")
+    for_model = models.TextField(blank=True, help_text="What a notice tells the model, if any.")
+    is_unread = models.BooleanField(default=False, help_text="Not yet in the model's history.")
+    idempotency_key = models.CharField(max_length=255, blank=True)
+    revision = models.PositiveIntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [
+            models.Index(name="message_by_run", fields=["run", "revision"]),
+            models.Index(
+                name="message_by_author",
+                fields=["author", "created_at"],
+                condition=Q(author__isnull=False),
+            ),
+        ]
+        constraints = [
+            one_of("role", Role),
+            models.CheckConstraint(name="message_not_blank", condition=~Q(text="")),
+            models.UniqueConstraint(
+                name="message_sent_once",
+                fields=["author", "idempotency_key"],
+                condition=~Q(idempotency_key=""),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.role}: {self.text[:60]}"

@@ -1,0 +1,132 @@
+"""What the loop and a model provider say to each other, in our own types."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Annotated, Any, Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Text(_Part):
+    """The person's words in a user turn, or the model's in an assistant turn."""
+
+    kind: Literal["text"] = "text"
+    text: str
+
+
+class Notice(_Part):
+    """News from our code. `text` already carries the run's mark and is sent as it is."""
+
+    kind: Literal["notice"] = "notice"
+    text: str
+    topic: Literal["outcome", "staff_message", "handoff_over"]
+
+
+class ToolUse(_Part):
+    """A proposed call. `id` is ours, because a provider's can be empty or repeat."""
+
+    kind: Literal["tool_use"] = "tool_use"
+    id: str = ""
+    provider_id: str = ""
+    name: str
+    input: Any
+
+
+class ToolResult(_Part):
+    """The one answer to the `ToolUse` whose `id` is `call_id`."""
+
+    kind: Literal["tool_result"] = "tool_result"
+    call_id: str
+    content: str
+    is_error: bool = False
+
+
+Part = Annotated[Text | Notice | ToolUse | ToolResult, Field(discriminator="kind")]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One turn of history.
+
+    `native` is the provider's own form of an assistant turn. It goes back unchanged to the
+    `model` that wrote it; any other model is sent `parts`. Two turns in a row may share a role.
+    """
+
+    role: Literal["user", "assistant"]
+    parts: Sequence[Part]
+    model: str = ""
+    native: Any = None
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    """`system` is shared between runs, so it can be cached; `briefing` is this run's own."""
+
+    system: str
+    briefing: str
+    tools: Sequence[ToolSpec]
+    history: Sequence[Entry]
+    max_tokens: int
+
+
+class Stop(StrEnum):
+    REPLY = "reply"
+    TOOL_USE = "tool_use"
+    PAUSE = "pause"
+    CUT_OFF = "cut_off"
+    MALFORMED = "malformed"
+    REFUSAL = "refusal"
+    TOO_LONG = "too_long"
+
+
+@dataclass(frozen=True)
+class Usage:
+    """`input_tokens` leaves out those read from or written to the cache."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A finished model turn. Its `ToolUse` parts have no `id` until the loop gives them one."""
+
+    stop: Stop
+    parts: Sequence[Text | ToolUse] = ()
+    native: Any = None
+    usage: Usage = field(default_factory=Usage)
+
+
+class ProviderError(Exception):
+    """The model gave no usable turn. The message is for operators, never for customers."""
+
+
+class Unavailable(ProviderError):
+    """Worth trying again: an outage, a rate limit, or a stream that broke off."""
+
+
+class Rejected(ProviderError):
+    """Trying again cannot help: a wrong key, an unknown model, or a request it will not take."""
+
+
+class Provider(Protocol):
+    @property
+    def model(self) -> str:
+        """The name as `SUPPORT_MODEL` spells it."""
+
+    def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
+        """Make one attempt, passing each new piece of text to `on_text` as it arrives."""
