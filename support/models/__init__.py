@@ -1,4 +1,4 @@
-from support.models.articles import Article
+from support.models.articles import Article, ArticleVectors
 from support.models.audit import AuditEntry
 from support.models.calls import Decision, ToolCall
 from support.models.handoffs import Handoff
@@ -9,6 +9,7 @@ from support.models.runs import Desk, Message, SupportRun
 
 __all__ = [
     "Article",
+    "ArticleVectors",
     "AuditEntry",
     "Decision",
     "Desk",

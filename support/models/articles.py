@@ -1,3 +1,6 @@
+import secrets
+from typing import Any
+
 from django.db import models
 from django.urls import reverse
 
@@ -9,6 +12,15 @@ class Audience(models.TextChoices):
     EMPLOYEES = "employees"
 
 
+def new_revision() -> int:
+    return secrets.randbits(40)
+
+
+class ArticleQuerySet(models.QuerySet["Article"]):
+    def update(self, **fields: Any) -> int:
+        return super().update(**fields | {"revision": new_revision()})
+
+
 class Article(models.Model):
     Audience = Audience
 
@@ -17,13 +29,39 @@ class Article(models.Model):
     body = models.TextField(help_text="Markdown.")
     audience = models.CharField(max_length=10, choices=Audience, default=Audience.CUSTOMERS)
     updated_at = models.DateTimeField(auto_now=True)
+    # Drawn afresh on every write, so that its sum tells any process whether its search index is
+    # stale. The latest `updated_at` would miss an edit that commits after a later one.
+    revision = models.BigIntegerField(default=new_revision, editable=False)
+
+    objects = ArticleQuerySet.as_manager()
 
     class Meta:
         ordering = ["title"]
         constraints = [one_of("audience", Audience)]
+        indexes = [models.Index(fields=["audience", "revision"], name="article_revisions")]
 
     def __str__(self) -> str:
         return self.title
 
+    def save(self, **options: Any) -> None:  # type: ignore[override]
+        self.revision = new_revision()
+        if options.get("update_fields"):
+            options["update_fields"] = {*options["update_fields"], "revision"}
+        super().save(**options)
+
     def get_absolute_url(self) -> str:
         return reverse("article", args=[self.slug])
+
+
+class ArticleVectors(models.Model):
+    """A cache of an article's embeddings. `digest` names the text and the model they came from."""
+
+    article = models.OneToOneField(Article, models.CASCADE, primary_key=True, related_name="+")
+    digest = models.CharField(max_length=64)
+    vectors = models.BinaryField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Vectors of article {self.pk}"

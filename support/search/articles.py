@@ -1,0 +1,152 @@
+"""Help search: an index in memory for each audience, rebuilt when its articles change."""
+
+import logging
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from django.db import connection
+from django.db.models import Sum
+
+from support.models import Article
+from support.search import embeddings, passages, vectors
+from support.search.ranking import Document, Index
+
+logger = logging.getLogger(__name__)
+
+LONGEST_EXCERPT = 2400
+# A query embeds this many new passages itself. More than that are done behind it.
+MOST_PASSAGES_INLINE = 200
+
+
+@dataclass(frozen=True)
+class Hit:
+    title: str
+    url: str
+    text: str
+
+
+@dataclass(frozen=True)
+class _Entry:
+    id: int
+    revision: int
+    slug: str
+    document: Document
+
+
+@dataclass(frozen=True)
+class _Shelf:
+    entries: list[_Entry]
+    index: Index
+    # The sum of the entries' revisions, and whether there was a model.
+    stamp: tuple[int, bool]
+
+
+_shelves: dict[str, _Shelf] = {}
+_rebuilding = threading.Lock()
+_catching_up = {audience: threading.Lock() for audience in Article.Audience.values}
+
+
+def search(query: str, audience: str, limit: int = 3) -> list[Hit]:
+    """The articles that bear on `query`, best first. Call it outside any transaction."""
+    embedded = embeddings.embed([query])
+    shelf = _current(audience, has_model=embedded is not None)
+    if embedded is not None and _lacking_vectors(shelf):
+        _catch_up_behind(audience)
+    matches = shelf.index.rank(query, None if embedded is None else embedded[0], limit)
+    return [_hit(shelf.entries[match.document], match.passages) for match in matches]
+
+
+def warm() -> None:
+    """Load the model, embed what is new and build the indexes, so that no query has to."""
+    has_model = embeddings.embed([]) is not None
+    for audience in Article.Audience.values:
+        if _lacking_vectors(_current(audience, has_model)) and has_model:
+            with _catching_up[audience]:
+                _catch_up(audience)
+
+
+def _current(audience: str, has_model: bool) -> _Shelf:
+    revisions = Article.objects.filter(audience=audience).aggregate(sum=Sum("revision", default=0))
+    with _rebuilding:
+        shelf = _shelves.get(audience)
+        if shelf is None or shelf.stamp != (revisions["sum"], has_model):
+            shelf = _shelves[audience] = _build(audience, shelf.entries if shelf else [], has_model)
+        return shelf
+
+
+def _build(audience: str, earlier: list[_Entry], has_model: bool) -> _Shelf:
+    known = {(entry.id, entry.revision): entry for entry in earlier}
+    rows = Article.objects.filter(audience=audience).order_by("pk")
+    entries = [
+        known.get((pk, revision))
+        or _Entry(pk, revision, slug, Document(title, passages.split(body)))
+        for pk, revision, slug, title, body in rows.values_list(
+            "pk", "revision", "slug", "title", "body"
+        )
+    ]
+    if has_model:
+        entries = _with_vectors(entries)
+    stamp = (sum(entry.revision for entry in entries), has_model)
+    return _Shelf(entries, Index([entry.document for entry in entries]), stamp)
+
+
+def _with_vectors(entries: list[_Entry]) -> list[_Entry]:
+    wanted = {entry.id: entry.document for entry in entries if entry.document.vectors is None}
+    found = vectors.load(wanted)
+    new = {pk: document for pk, document in wanted.items() if pk not in found}
+    if sum(len(document.passages) for document in new.values()) <= MOST_PASSAGES_INLINE:
+        for pk, document in new.items():
+            if (made := vectors.make(pk, document)) is not None:
+                found[pk] = made
+    return [
+        replace(entry, document=replace(entry.document, vectors=found[entry.id]))
+        if entry.id in found
+        else entry
+        for entry in entries
+    ]
+
+
+def _lacking_vectors(shelf: _Shelf) -> Mapping[int, Document]:
+    if shelf.index.has_vectors:
+        return {}
+    return {entry.id: entry.document for entry in shelf.entries if entry.document.vectors is None}
+
+
+def _catch_up(audience: str) -> None:
+    for pk, document in _lacking_vectors(_current(audience, has_model=True)).items():
+        # Another process may be at the same work.
+        if not vectors.load({pk: document}):
+            vectors.make(pk, document)
+    with _rebuilding:
+        _shelves[audience] = _build(audience, _shelves[audience].entries, has_model=True)
+
+
+def _catch_up_behind(audience: str) -> None:
+    def work() -> None:
+        try:
+            _catch_up(audience)
+        except Exception:
+            logger.exception("Could not embed the new articles; the next search tries again.")
+        finally:
+            connection.close()
+            _catching_up[audience].release()
+
+    if _catching_up[audience].acquire(blocking=False):
+        logger.info("Embedding new articles. Until that is done, search goes by keywords.")
+        threading.Thread(target=work, name="embed-articles", daemon=True).start()
+
+
+def _hit(entry: _Entry, best_first: list[int]) -> Hit:
+    document = entry.document
+    chosen, room = [], LONGEST_EXCERPT
+    for position in best_first:
+        room -= len(document.passages[position])
+        if room < 0:
+            break
+        chosen.append(position)
+    text, last = "", -1
+    for position in sorted(chosen):
+        gap = "" if position == last + 1 else "[…]\n\n"
+        text, last = f"{text}{gap}{document.passages[position]}\n\n", position
+    return Hit(document.title, Article(slug=entry.slug).get_absolute_url(), text.strip())

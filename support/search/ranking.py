@@ -1,0 +1,127 @@
+"""Ranks documents by keywords and embeddings together. Knows nothing of Django or of articles."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import bm25s
+import numpy as np
+import Stemmer
+from bm25s.stopwords import STOPWORDS_EN_PLUS
+
+KEYWORD_WEIGHT, PASSAGE_WEIGHT, TITLE_WEIGHT = 0.2, 0.4, 0.4
+# A document is relevant if it is this like the query, with credit for the words that they share.
+LEAST_LIKENESS = 0.35
+SHARED_WORDS_CREDIT = 0.25
+# Without vectors, it must hold this share of the query's words.
+LEAST_SHARED_WORDS = 0.5
+# A runner-up much less like the query than the best is noise.
+RUNNER_UP_MARGIN = 0.2
+
+_WORD = re.compile(r"\w\w+")
+_STOPWORDS = frozenset(STOPWORDS_EN_PLUS) | {
+    *("could", "hello", "hi", "know", "like", "need", "please", "tell", "thanks", "want", "would")
+}
+
+
+def keywords(text: str) -> list[str]:
+    words = [word for word in _WORD.findall(text.casefold()) if word not in _STOPWORDS]
+    # A stemmer must not be shared between threads, and costs next to nothing to make.
+    stems: list[str] = Stemmer.Stemmer("english", 0).stemWords(words)
+    return stems
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    """At least one passage. `vectors` has a row for each of `texts`."""
+
+    title: str
+    passages: Sequence[str]
+    vectors: np.ndarray | None = None
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.title, *(f"{self.title}\n{passage}" for passage in self.passages)]
+
+    @cached_property
+    def keywords(self) -> list[list[str]]:
+        # The title counts twice: it says what the whole document is about.
+        title = keywords(self.title) * 2
+        return [title + keywords(passage) for passage in self.passages]
+
+
+@dataclass(frozen=True)
+class Match:
+    """Positions: of the document in the index, and of its passages, best first."""
+
+    document: int
+    passages: list[int]
+
+
+class Index:
+    """Immutable, so threads may share it. It uses vectors only if every document has them."""
+
+    def __init__(self, documents: Sequence[Document]) -> None:
+        self._bounds = np.cumsum([0, *(len(document.passages) for document in documents)])
+        corpus = [words for document in documents for words in document.keywords]
+        self._bm25 = None
+        if any(corpus):
+            self._bm25 = bm25s.BM25()
+            self._bm25.index(corpus, show_progress=False)
+        vectors = [document.vectors for document in documents if document.vectors is not None]
+        self.has_vectors = bool(documents) and len(vectors) == len(documents)
+        if self.has_vectors:
+            self._titles = np.array([rows[0] for rows in vectors], dtype=np.float32)
+            self._passages = np.concatenate([rows[1:] for rows in vectors], dtype=np.float32)
+
+    def rank(self, query: str, vector: np.ndarray | None, limit: int) -> list[Match]:
+        """The relevant documents, best first. `vector` is the query's."""
+        if not self._bounds[-1]:
+            return []
+        by_passage, shared = self._keyword_scores(query)
+        scores = self._best_passage(by_passage)
+        if vector is None or not self.has_vectors:
+            relevant = (shared >= LEAST_SHARED_WORDS) & (scores >= scores.max() / 2)
+        else:
+            # Not `@`: its thread pool is many times slower on a busy machine.
+            titles = np.einsum("ij,j->i", self._titles, vector)
+            passages = np.einsum("ij,j->i", self._passages, vector)
+            bodies = self._best_passage(passages)
+            scores = (
+                KEYWORD_WEIGHT * _standardised(scores)
+                + PASSAGE_WEIGHT * _standardised(bodies)
+                + TITLE_WEIGHT * _standardised(titles)
+            )
+            by_passage = KEYWORD_WEIGHT * _standardised(by_passage) + _standardised(passages)
+            likeness = np.maximum(titles, bodies) + SHARED_WORDS_CREDIT * shared
+            floor = max(LEAST_LIKENESS, likeness.max() - RUNNER_UP_MARGIN)
+            # A product code means nothing to the model, so holding every word is enough.
+            relevant = (likeness >= floor) | (shared == 1)
+        found = np.flatnonzero(relevant)
+        best = found[np.argsort(-scores[found], kind="stable")[:limit]]
+        return [self._match(int(document), by_passage) for document in best]
+
+    def _keyword_scores(self, query: str) -> tuple[np.ndarray, np.ndarray]:
+        """BM25 for each passage, and the share of the query's words for each document."""
+        scores, found = np.zeros((2, self._bounds[-1]))
+        words = Counter(keywords(query))
+        if self._bm25 is not None:
+            for word in words.keys() & self._bm25.vocab_dict.keys():
+                for_word = self._bm25.get_scores([word])
+                scores += for_word * words[word]
+                found += for_word > 0
+        return scores, self._best_passage(found) / max(len(words), 1)
+
+    def _best_passage(self, scores: np.ndarray) -> np.ndarray:
+        return np.maximum.reduceat(scores, self._bounds[:-1])
+
+    def _match(self, document: int, by_passage: np.ndarray) -> Match:
+        own = by_passage[self._bounds[document] : self._bounds[document + 1]]
+        return Match(document, np.argsort(-own, kind="stable").tolist())
+
+
+def _standardised(scores: np.ndarray) -> np.ndarray:
+    standard: np.ndarray = (scores - scores.mean()) / (scores.std() or 1)
+    return standard
