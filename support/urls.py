@@ -1,1 +1,8 @@
-urlpatterns: list = []
+from django.urls import path
+
+from support import views
+
+urlpatterns = [
+    path("", views.chat, name="chat"),
+    path("help/<str:slug>/", views.article, name="article"),
+]
