@@ -1,0 +1,66 @@
+import { byId } from "./dom.js";
+
+const TIMEOUT_MS = 20_000;
+const UNREACHABLE = "We could not reach the server. Please try again.";
+
+// The page's token, not the cookie's: it stops working when anyone signs in afresh, so a stale
+// tab can never send one person's words as another's.
+const { csrfToken } = byId("app").dataset;
+
+export class ApiError extends Error {
+  constructor(message, status = 0, retryAfterMs = 0) {
+    super(message);
+    this.status = status;
+    this.retryAfterMs = retryAfterMs;
+  }
+
+  get isSignedOut() {
+    return this.status === 401 || (this.status === 403 && this.message.includes("CSRF"));
+  }
+
+  get isTemporary() {
+    return [0, 408, 429].includes(this.status) || this.status >= 500;
+  }
+}
+
+async function request(path, options) {
+  let response, body;
+  try {
+    response = await fetch(`/api/${path}`, { ...options, signal: AbortSignal.timeout(TIMEOUT_MS) });
+    body = await response.json();
+  } catch {
+    // No answer, half of one, or a proxy's own page.
+    throw new ApiError(UNREACHABLE);
+  }
+  if (response.ok) return body;
+  const retryAfterMs = Number(response.headers.get("Retry-After")) * 1000 || 0;
+  throw new ApiError(body.error ?? UNREACHABLE, response.status, retryAfterMs);
+}
+
+const post = (path, body, headers) =>
+  request(path, {
+    method: "POST",
+    body: JSON.stringify(body),
+    headers: {
+      "Content-Type": "application/json",
+      "X-CSRFToken": csrfToken,
+      Prefer: "respond-async",
+      ...headers,
+    },
+  });
+
+export const listRuns = (page) => request(`runs/?page=${page}`);
+
+export const sendMessage = ({ key, text, runId }) =>
+  post("chat/", { message: text, runId: runId ?? undefined }, { "Idempotency-Key": key });
+
+export const askForPerson = (runId) => post("handoffs/", { runId: runId ?? undefined });
+
+export const withdraw = (toolUseId) => post(`calls/${encodeURIComponent(toolUseId)}/withdraw/`, {});
+
+export const confirm = (runId, toolUseId) =>
+  post("approvals/", { runId, decisions: [{ toolUseId, approve: true }] });
+
+/** Doubles up to ten seconds, with jitter so that pages do not all return at once. */
+export const backoffMs = (failures) =>
+  Math.min(500 * 2 ** failures, 10_000) * (0.5 + Math.random() / 2);

@@ -1,0 +1,79 @@
+import { announce } from "./announcer.js";
+import { byId } from "./dom.js";
+import * as storage from "./storage.js";
+
+const LIMIT = 4000;
+const WARN_WITHIN = 400;
+// Safari ends a composition before it reports the Enter that ended it, with this key code.
+const IME_KEY_CODE = 229;
+
+const form = byId("composer");
+const box = byId("message");
+const counter = byId("length");
+
+// The server counts characters, where `length` counts UTF-16 units.
+const charactersLeft = () => LIMIT - [...box.value.trim()].length;
+const draftName = (runId) => `draft:${runId ?? "new"}`;
+
+/** The message box. It remembers what was half written in each conversation. */
+export class Composer {
+  #runId = null;
+
+  constructor(onSend) {
+    box.addEventListener("input", () => this.#set(box.value));
+    box.addEventListener("keydown", (event) => {
+      const isComposing = event.isComposing || event.keyCode === IME_KEY_CODE;
+      if (event.key !== "Enter" || event.shiftKey || isComposing) return;
+      event.preventDefault();
+      form.requestSubmit();
+    });
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      box.focus();
+      if (charactersLeft() < 0) {
+        announce(counter.textContent);
+      } else if (box.value.trim()) {
+        onSend(box.value.trim());
+        this.#set("");
+      }
+    });
+  }
+
+  open(runId) {
+    this.#runId = runId;
+    this.#set(storage.read(draftName(runId)) ?? "");
+  }
+
+  /** The new conversation has been given its id; what is being typed goes with it. */
+  moveTo(runId) {
+    storage.remove(draftName(this.#runId));
+    this.#runId = runId;
+    this.#set(box.value);
+  }
+
+  putBack(text) {
+    this.#set([text, box.value].filter(Boolean).join("\n"));
+    box.focus();
+  }
+
+  /** Not on a touch screen, where the keyboard would cover the conversation. */
+  offerFocus() {
+    if (matchMedia("(pointer: fine)").matches) box.focus();
+    else byId("scroller").focus();
+  }
+
+  #set(text) {
+    if (box.value !== text) box.value = text;
+    box.parentElement.dataset.text = text;
+    if (text) storage.write(draftName(this.#runId), text);
+    else storage.remove(draftName(this.#runId));
+
+    const left = charactersLeft();
+    const amount = `${Math.abs(left).toLocaleString()} character${Math.abs(left) === 1 ? "" : "s"}`;
+    const words = left < 0 ? `Too long to send, by ${amount}.` : `${amount} left.`;
+    counter.textContent = left > WARN_WITHIN ? "" : words;
+    counter.classList.toggle("over", left < 0);
+    box.setAttribute("aria-invalid", left < 0);
+    byId("send").setAttribute("aria-disabled", left < 0 || left === LIMIT);
+  }
+}

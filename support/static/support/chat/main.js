@@ -1,0 +1,189 @@
+// Joins the parts. What the page shows of a conversation comes only from its stream.
+
+import { announce } from "./announcer.js";
+import * as api from "./api.js";
+import { Composer } from "./composer.js";
+import { byId, showText, whileBusy } from "./dom.js";
+import { addressOf, History } from "./history.js";
+import { Outbox } from "./outbox.js";
+import { scrollToLatest } from "./scrolling.js";
+import { showRun } from "./status.js";
+import * as storage from "./storage.js";
+import { Stream } from "./stream.js";
+import { Transcript } from "./transcript.js";
+
+/** The open conversation; null until a new one has been given its id. */
+let runId = null;
+let transcript;
+let stream;
+let streamState;
+
+const past = new History();
+const composer = new Composer(send);
+const outbox = new Outbox({
+  onChange: showDelivery,
+  onAccepted(item, acceptedRunId) {
+    // Another tab's first message does not take over this tab's empty page.
+    const isShown = byId("unsent").querySelector(`[data-key="${item.key}"]`);
+    if (runId === null && isShown) adopt(acceptedRunId);
+    if (runId === acceptedRunId) transcript.noteAccepted(item);
+    showDelivery();
+    past.refresh();
+  },
+  onFailure(error) {
+    if (error.isSignedOut) showSignedOut();
+    else if (!error.isTemporary) announce(`Your message was not sent. ${error.message}`);
+  },
+});
+
+const queuedHere = () => outbox.items.filter((item) => item.runId === runId);
+const runInAddress = () => new URLSearchParams(location.search).get("run") || null;
+
+function open(id) {
+  runId = id;
+  transcript = new Transcript({ isNew: id === null });
+  composer.open(id);
+  showRun();
+  showText(byId("problem"), "");
+  follow();
+  scrollToLatest();
+}
+
+function adopt(id) {
+  runId = id;
+  history.replaceState(null, "", addressOf(id));
+  composer.moveTo(id);
+  follow();
+}
+
+function follow() {
+  stream?.close();
+  streamState = null;
+  stream = runId ? new Stream(runId, { onEvent, onState }) : null;
+  byId("signed-out").querySelector("a").href = addressOf(runId);
+  past.select(runId);
+  showDelivery();
+}
+
+function onEvent(name, data) {
+  if (name === "message") transcript.showMessage(data);
+  if (name === "call") transcript.showCall(data);
+  if (name === "draft") transcript.showDraft(data);
+  if (name === "run") {
+    transcript.endBatch(data);
+    showRun(data);
+    showDelivery();
+    past.reconcile(runId, data);
+  }
+}
+
+function onState(state) {
+  if (state === "open" && streamState === "lost") outbox.flush();
+  if (state === "signed-out") showSignedOut();
+  if (state === "missing") {
+    showText(byId("problem"), "We could not find this conversation. Please start a new one.");
+  }
+  streamState = state;
+  showDelivery();
+}
+
+function showDelivery() {
+  const queued = queuedHere();
+  const { delay } = outbox;
+  const isThrottled = delay?.status === 429;
+  let progress = delay ? "Waiting to send" : "Sending…";
+  if (isThrottled) progress = "Too many messages at once. This will be sent shortly.";
+  transcript.showUnsent(queued, progress);
+  byId("welcome").hidden = runId !== null || queued.length > 0;
+  byId("offline").hidden = !(streamState === "lost" || (delay?.isTemporary && !isThrottled));
+}
+
+function showSignedOut() {
+  byId("signed-out").hidden = false;
+}
+
+function send(text) {
+  showText(byId("problem"), "");
+  outbox.add(text, runId);
+  scrollToLatest();
+}
+
+function act(button, request) {
+  return whileBusy(button, async () => {
+    showText(byId("problem"), "");
+    try {
+      await request();
+    } catch (error) {
+      if (!(error instanceof api.ApiError)) throw error;
+      if (error.isSignedOut) showSignedOut();
+      else showText(byId("problem"), error.message);
+    }
+  });
+}
+
+async function askForPerson() {
+  const askedIn = transcript;
+  // What was written first must arrive first, and may be what starts the conversation.
+  await outbox.flush();
+  if (transcript !== askedIn) return;
+  if (outbox.delay && runId === null && queuedHere().length) throw outbox.delay;
+  const outcome = await api.askForPerson(runId);
+  if (transcript === askedIn && runId === null) adopt(outcome.runId);
+  past.refresh();
+}
+
+function onClickWithin(id, selector, handle) {
+  byId(id).addEventListener("click", (event) => {
+    const target = event.target.closest(selector);
+    if (target) handle(target, event);
+  });
+}
+
+onClickWithin("handoff", "button", (button) => act(button, askForPerson));
+
+onClickWithin("suggestions", "button", (button) => {
+  send(button.textContent);
+  composer.offerFocus();
+});
+
+onClickWithin("transcript", "[data-action]", (button) => {
+  const { call } = button.closest(".card").dataset;
+  const isConfirming = button.dataset.action === "confirm";
+  act(button, () => (isConfirming ? api.confirm(runId, call) : api.withdraw(call)));
+});
+
+onClickWithin("unsent", "button", (button) => {
+  const { key } = button.closest("li").dataset;
+  composer.putBack(outbox.items.find((item) => item.key === key).text);
+  outbox.remove(key);
+});
+
+onClickWithin("sidebar", "a[data-run]", (link, event) => {
+  if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  const id = link.dataset.run || null;
+  if (id !== runId) {
+    history.pushState(null, "", addressOf(id));
+    open(id);
+  }
+  byId("sidebar").togglePopover(false);
+  composer.offerFocus();
+});
+
+onClickWithin("skip", "a", (_, event) => {
+  event.preventDefault();
+  byId("message").focus();
+});
+
+byId("sign-out").addEventListener("submit", (event) => {
+  const warning = "Some of your messages have not been sent. Sign out and discard them?";
+  if (outbox.items.length && !confirm(warning)) event.preventDefault();
+  else storage.clear();
+});
+
+addEventListener("popstate", () => open(runInAddress()));
+
+open(runInAddress());
+composer.offerFocus();
+past.refresh();
+outbox.flush();

@@ -1,0 +1,89 @@
+// A message is stored here before it is sent and removed once the server has it. The oldest goes
+// first, always under the same idempotency key, so any tab may send it any number of times.
+
+import { ApiError, backoffMs, sendMessage } from "./api.js";
+import { byId } from "./dom.js";
+import * as storage from "./storage.js";
+
+const save = (item) => storage.write(`outbox:${item.key}`, item);
+
+// crypto.randomUUID is missing on plain HTTP.
+const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+export class Outbox {
+  /** Why the queue is held up, if it is. */
+  delay = null;
+  #handlers;
+  #otherTabs = new BroadcastChannel(`countersign:${byId("app").dataset.user}`);
+  #sending = null;
+  #failures = 0;
+  #timer;
+
+  /** `handlers` has onChange(), onAccepted(item, runId) and onFailure(error, item). */
+  constructor(handlers) {
+    this.#handlers = handlers;
+    this.#otherTabs.onmessage = ({ data }) => handlers.onAccepted(data.item, data.runId);
+    addEventListener("online", () => this.flush());
+    addEventListener("storage", () => handlers.onChange());
+  }
+
+  get items() {
+    return storage.readAll("outbox:").sort((a, b) => a.position - b.position);
+  }
+
+  /** A `runId` of null stands for the conversation that has not started yet. */
+  add(text, runId) {
+    save({ key: newKey(), text, runId, position: (this.items.at(-1)?.position ?? 0) + 1 });
+    this.#handlers.onChange();
+    if (this.delay?.status !== 429) this.flush();
+  }
+
+  remove(key) {
+    storage.remove(`outbox:${key}`);
+    this.#handlers.onChange();
+  }
+
+  /** Resolves when all is sent, or when the rest has to wait. */
+  flush() {
+    this.#sending ??= this.#sendInOrder().finally(() => (this.#sending = null));
+    return this.#sending;
+  }
+
+  async #sendInOrder() {
+    clearTimeout(this.#timer);
+    this.delay = null;
+    let item;
+    while (!this.delay && (item = this.items.find(({ refusal }) => !refusal))) {
+      try {
+        this.#accept(item, (await sendMessage(item)).runId);
+      } catch (error) {
+        if (!(error instanceof ApiError)) throw error;
+        this.#fail(item, error);
+      }
+    }
+    this.#handlers.onChange();
+  }
+
+  #accept(item, runId) {
+    this.#failures = 0;
+    if (item.runId === null) {
+      for (const next of this.items) if (next.runId === null) save({ ...next, runId });
+    }
+    storage.remove(`outbox:${item.key}`);
+    this.#otherTabs.postMessage({ item, runId });
+    this.#handlers.onAccepted(item, runId);
+  }
+
+  #fail(item, error) {
+    if (error.isSignedOut) {
+      this.delay = error;
+    } else if (error.isTemporary) {
+      this.delay = error;
+      const wait = error.retryAfterMs || backoffMs(this.#failures++);
+      this.#timer = setTimeout(() => this.flush(), wait);
+    } else {
+      save({ ...item, refusal: error.message });
+    }
+    this.#handlers.onFailure(error, item);
+  }
+}

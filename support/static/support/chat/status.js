@@ -1,0 +1,32 @@
+// What each state of a conversation is called, and what it means for the person.
+
+import { byId, showText } from "./dom.js";
+
+const LABELS = {
+  awaiting_approval: "Waiting for approval",
+  handed_off: "With our team",
+  closed: "Closed",
+};
+
+const EXPLANATIONS = {
+  handed_off: "This conversation is with our team. You can keep writing; a person will reply here.",
+  closed: "This conversation is closed. Write a message to reopen it.",
+};
+
+const deskName = byId("title").textContent;
+
+export function showStatus(element, status) {
+  element.dataset.status = status;
+  showText(element, LABELS[status]);
+}
+
+export function showRun({ title = "", status = "active" } = {}) {
+  byId("title").textContent = title || deskName;
+  showStatus(byId("status"), status);
+  byId("state").dataset.status = status;
+  showText(byId("state"), EXPLANATIONS[status]);
+
+  const isHandedOff = status === "handed_off";
+  if (isHandedOff && document.activeElement === byId("handoff")) byId("scroller").focus();
+  byId("handoff").hidden = isHandedOff;
+}

@@ -1,0 +1,94 @@
+// One conversation on the page. Every event is an upsert, so seeing one twice changes nothing.
+
+import { announce } from "./announcer.js";
+import { byId, fromTemplate } from "./dom.js";
+import { authorOf, fillCard, fillMessage, fillUnsent } from "./entries.js";
+
+const list = byId("transcript");
+const unsentList = byId("unsent");
+const draft = byId("draft");
+const draftText = draft.querySelector(".prose");
+
+// Date stops at milliseconds, and one transaction can write several rows within one.
+const microseconds = (iso) =>
+  Date.parse(iso) * 1000 + Number((/\.\d{3}(\d{1,3})/.exec(iso)?.[1] ?? "").padEnd(3, "0"));
+
+export class Transcript {
+  #messages = new Set();
+  #cards = new Map();
+  #storedKeys = new Set();
+  /** Accepted by the server, but yet to come back on the stream. */
+  #accepted = new Map();
+  #isWorking = false;
+  #isLive;
+
+  /** Unless the conversation `isNew`, its first batch is history, which is not read aloud. */
+  constructor({ isNew }) {
+    this.#isLive = isNew;
+    list.replaceChildren();
+    unsentList.replaceChildren();
+    this.showDraft({ html: "" });
+  }
+
+  showMessage(message) {
+    if (this.#messages.has(message.id)) return;
+    this.#messages.add(message.id);
+    const element = fromTemplate("message");
+    fillMessage(element, message);
+    this.#insert(element, message.at);
+    if (message.role === "user") {
+      this.#storedKeys.add(message.key);
+      return;
+    }
+    if (message.role !== "staff") this.showDraft({ html: "" });
+    const words = element.querySelector(".bubble").textContent;
+    if (this.#isLive) announce(`${authorOf(message)}: ${words}`, { isNews: true });
+  }
+
+  showCall(call) {
+    const known = this.#cards.get(call.toolUseId);
+    const element = known?.element ?? fromTemplate("card");
+    this.#cards.set(call.toolUseId, { element, label: call.label });
+    fillCard(element, call);
+    if (!known) this.#insert(element, call.at);
+    if (this.#isLive && known?.label !== call.label) announce(`${call.title}: ${call.label}`);
+  }
+
+  showDraft({ html }) {
+    draftText.innerHTML = html;
+    draft.hidden = !html && !this.#isWorking;
+  }
+
+  endBatch({ working }) {
+    this.#isLive = true;
+    this.#isWorking = working;
+    if (working) draft.hidden = false;
+    else this.showDraft({ html: "" });
+  }
+
+  noteAccepted(item) {
+    this.#accepted.set(item.key, item);
+  }
+
+  showUnsent(queued, progress) {
+    const items = new Map([...this.#accepted, ...queued.map((item) => [item.key, item])]);
+    for (const key of this.#storedKeys) items.delete(key);
+    const shown = new Map([...unsentList.children].map((row) => [row.dataset.key, row]));
+    for (const [key, element] of shown) if (!items.has(key)) element.remove();
+    for (const [key, item] of items) {
+      const element = shown.get(key) ?? unsentList.appendChild(fromTemplate("unsent"));
+      fillUnsent(element, item, this.#accepted.has(key) ? "Sent" : progress);
+    }
+  }
+
+  #insert(element, at) {
+    const position = microseconds(at);
+    element.dataset.position = position;
+    let earlier = list.lastElementChild;
+    while (earlier && Number(earlier.dataset.position) > position) {
+      earlier = earlier.previousElementSibling;
+    }
+    if (earlier) earlier.after(element);
+    else list.prepend(element);
+  }
+}
