@@ -1,0 +1,26 @@
+# Needs Python 3.11+, make and git. ARGS goes to the command: make demo ARGS="--port 8080"
+
+PYTHON ?= python3
+UV := $(shell uv --version >/dev/null 2>&1 && command -v uv || echo .tools/bin/uv)
+FETCH_UV := $(filter .tools/bin/uv,$(UV))
+DEV := "$(UV)" run --locked --all-extras
+
+export UV_PROJECT_ENVIRONMENT := .venv
+
+.PHONY: demo test lint
+
+demo: $(FETCH_UV)
+	"$(UV)" run --locked --no-dev python manage.py demo $(ARGS)
+
+test: $(FETCH_UV)
+	$(DEV) pytest -n auto --maxprocesses 4 $(ARGS)
+
+lint: $(FETCH_UV)
+	$(DEV) ruff check .
+	$(DEV) ruff format --check .
+	$(DEV) mypy
+	$(DEV) lint-imports
+	$(DEV) python manage.py makemigrations --check --dry-run --settings tests.settings
+
+.tools/bin/uv:
+	$(PYTHON) .ci/fetch_uv.py
