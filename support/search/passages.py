@@ -4,8 +4,8 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-# About what the embedding model was trained to read.
-LONGEST = 900
+# About the 128 tokens that the embedding model was trained on.
+LONGEST = 550
 
 _BLOCK_BREAK = re.compile(r"\n\s*\n|\n(?=#{1,6} )")
 _AFTER_SENTENCE = re.compile(r"(?<=[.!?] )|(?<=\n)")

@@ -1,5 +1,6 @@
 """Ranks documents by keywords and embeddings together. Knows nothing of Django or of articles."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +10,10 @@ from functools import cached_property
 import bm25s
 import numpy as np
 import Stemmer
-from bm25s.stopwords import STOPWORDS_EN_PLUS
+from bm25s.stopwords import STOPWORDS_EN, STOPWORDS_EN_PLUS
+
+# The library turns its own debugging on.
+logging.getLogger("bm25s").setLevel(logging.WARNING)
 
 KEYWORD_WEIGHT, PASSAGE_WEIGHT, TITLE_WEIGHT = 0.2, 0.4, 0.4
 # A document is relevant if it is this like the query, with credit for the words that they share.
@@ -21,13 +25,15 @@ LEAST_SHARED_WORDS = 0.5
 RUNNER_UP_MARGIN = 0.2
 
 _WORD = re.compile(r"\w\w+")
-_STOPWORDS = frozenset(STOPWORDS_EN_PLUS) | {
+_STOPWORDS = frozenset(STOPWORDS_EN)
+# "How" and "why" help to order articles, but sharing them makes none relevant.
+_NOT_A_SUBJECT = frozenset(STOPWORDS_EN_PLUS) | {
     *("could", "hello", "hi", "know", "like", "need", "please", "tell", "thanks", "want", "would")
 }
 
 
-def keywords(text: str) -> list[str]:
-    words = [word for word in _WORD.findall(text.casefold()) if word not in _STOPWORDS]
+def keywords(text: str, ignored: frozenset[str] = _STOPWORDS) -> list[str]:
+    words = [word for word in _WORD.findall(text.casefold()) if word not in ignored]
     # A stemmer must not be shared between threads, and costs next to nothing to make.
     stems: list[str] = Stemmer.Stemmer("english", 0).stemWords(words)
     return stems
@@ -83,7 +89,8 @@ class Index:
         by_passage, shared = self._keyword_scores(query)
         scores = self._best_passage(by_passage)
         if vector is None or not self.has_vectors:
-            relevant = (shared >= LEAST_SHARED_WORDS) & (scores >= scores.max() / 2)
+            relevant = shared >= LEAST_SHARED_WORDS
+            relevant &= scores >= scores[relevant].max(initial=0) / 2
         else:
             # Not `@`: its thread pool is many times slower on a busy machine.
             titles = np.einsum("ij,j->i", self._titles, vector)
@@ -107,12 +114,14 @@ class Index:
         """BM25 for each passage, and the share of the query's words for each document."""
         scores, found = np.zeros((2, self._bounds[-1]))
         words = Counter(keywords(query))
+        subject = set(keywords(query, _NOT_A_SUBJECT))
         if self._bm25 is not None:
             for word in words.keys() & self._bm25.vocab_dict.keys():
                 for_word = self._bm25.get_scores([word])
                 scores += for_word * words[word]
-                found += for_word > 0
-        return scores, self._best_passage(found) / max(len(words), 1)
+                if word in subject:
+                    found += for_word > 0
+        return scores, self._best_passage(found) / max(len(subject), 1)
 
     def _best_passage(self, scores: np.ndarray) -> np.ndarray:
         return np.maximum.reduceat(scores, self._bounds[:-1])

@@ -1,0 +1,119 @@
+"""Where a conversation stands, read from its history."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel
+
+from support.providers.base import Notice, Request, Text, ToolResult, ToolUse
+from support.providers.builtin.extraction import Amount
+
+MODEL = "builtin"
+
+
+class Memory(BaseModel):
+    """What one turn leaves for the next. It travels in the history, as the turn's native form."""
+
+    route: str = ""
+    # The message that set the route.
+    request: str = ""
+    # The question that awaits an answer, and what was listed with it.
+    asked: str = ""
+    options: list[str] = []
+    next_page: int | None = None
+    # Whether naming another subject would repeat the request for that one.
+    is_open: bool = False
+    # What the talk is about, such as an order's number. It outlasts the route.
+    subject: str = ""
+    not_found: str = ""
+    amount: Amount | None = None
+    amount_unclear: bool = False
+    reason: str = ""
+    misses: int = 0
+    # Messages that came together with an earlier one, and wait their turn.
+    unread: list[str] = []
+
+    def begin(self, route: str, request: str) -> None:
+        self.route, self.request = route, request
+        self.asked, self.options, self.next_page, self.is_open = "", [], None, True
+        self.amount, self.amount_unclear, self.reason = None, False, ""
+
+
+@dataclass(frozen=True)
+class Say:
+    text: str
+    # Names the question, if `text` ends in one whose answer matters.
+    asks: str = ""
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: str
+    arguments: dict[str, Any]
+
+
+Step = Say | Call
+
+
+@dataclass
+class Outcome:
+    call: Call
+    data: dict[str, Any]
+
+    @property
+    def state(self) -> str:
+        return str(self.data.get("state", "unknown"))
+
+
+@dataclass
+class Conversation:
+    tools: frozenset[str]
+    memory: Memory = field(default_factory=Memory)
+    # Every call so far, with the latest news of it.
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    # Since our last turn: the result of its call, and outcomes of calls that had been waiting.
+    result: Outcome | None = None
+    late: list[Outcome] = field(default_factory=list)
+    handed_back: bool = False
+
+    @classmethod
+    def of(cls, request: Request) -> "Conversation":
+        self = cls(frozenset(tool.name for tool in request.tools))
+        for entry in request.history:
+            if entry.role == "assistant":
+                ours = entry.model == MODEL and entry.native
+                self.memory = Memory.model_validate(entry.native) if ours else Memory()
+                self.result, self.late, self.handed_back = None, [], False
+            for part in entry.parts:
+                match part:
+                    case Text() if entry.role == "user":
+                        self.memory.unread.append(part.text)
+                    case ToolUse():
+                        arguments = part.input if isinstance(part.input, dict) else {}
+                        self.outcomes[part.id] = Outcome(Call(part.name, arguments), {})
+                    case ToolResult() if part.call_id in self.outcomes:
+                        self.result = self.outcomes[part.call_id]
+                        self.result.data = _object_in(part.content)
+                    case Notice(topic="outcome"):
+                        self._hear_outcome(part.text)
+                    case Notice(topic="handoff_over"):
+                        self.memory = Memory(subject=self.memory.subject)
+                        self.result, self.late, self.handed_back = None, [], True
+        return self
+
+    def _hear_outcome(self, notice: str) -> None:
+        waiting = [each for each in self.outcomes.values() if each.state in ("pending", "running")]
+        named = [each for call_id, each in self.outcomes.items() if call_id in notice]
+        for outcome in named or (waiting if len(waiting) == 1 else []):
+            outcome.data = _object_in(notice)
+            self.late.append(outcome)
+
+
+def _object_in(text: str) -> dict[str, Any]:
+    """Empty if there is none, as when a huge result was cut short."""
+    try:
+        found: dict[str, Any] = json.loads(text[text.index("{") : text.rindex("}") + 1])
+    except ValueError:
+        return {}
+    return found

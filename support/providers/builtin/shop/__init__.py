@@ -1,0 +1,1 @@
+"""The shop desk: orders and refunds."""

@@ -1,0 +1,116 @@
+"""What a customer's message asks for. Likeness proposes, but money moves only on plain words."""
+
+from support.providers.builtin import cues, extraction
+from support.providers.builtin.desk import Route, likeliest_route, shared_route
+from support.providers.builtin.routing import Router
+from support.providers.builtin.shop.phrases import ShopRoute
+
+_KEY_WORDS = ("refund", "refunds", "refunded", "reimburse", "reimbursement", "lawyer", "attorney")
+_REFUND = r"""(refund(s|ed|ing)?|reimburs\w+|compensat\w+|rebates?|restitution|repay(ment)?
+    |(money|cash|payment|dollars|euros|pounds)_back|(pay|paid|give)_(me_|it_)?back
+    |return_(my|the)_money|[$€£]?\d[\d.,]*(\s?[$€£]|_[a-z]{3})?_back)"""
+REFUND = cues.pattern(_REFUND)
+_CHARGE = r"(charg|bill|debit|paid|pay|took|taken|deduct)\w*"
+_DOUBLE_CHARGE = cues.pattern(rf"""
+    {_CHARGE}_([^\s.;]+_){{0,7}}(twice|(two|2|three|3)_times|double|2x|more_than_once)
+    | (twice|double|duplicated?|(two|2)(_\w+)?|second|extra|repeated)[\s-]*
+      (charg\w+|bill(ed|ing)|debit\w*|payments?(?!_(method|option))|transactions?|paid)
+    | over-?charged | (charged|billed)_(me_)?(again|too_much) | (charge|payment)_(was|is)_duplicated
+""")
+_IN_GENERAL = cues.pattern(r"""
+    polic(y|ies) | guarantee | terms | rules | conditions | eligible | entitled | refundable | qualify
+    | (what|which)_(cases|situations|circumstances) | what_(if|happens) | in_general | usually
+    | (if|when|suppose|in_case)_(i|someone|it|an?)_(\w+_)?(were|am|get|gets|is|ever|arrives|return)
+    | if_i_(don't|do_not|change|cancel) | if_i'm | hypothetically | do_you_(offer|give|do|allow|accept)
+    | do_you_refund | how_(long|many_days)_(do|does|have) | how_(do|does)_(\w+_)?refunds?_work
+""")
+_DEMANDS = cues.pattern(rf"""
+    (^|(?<=[.,;:!?]\s)|(please|so|just|and|can_you|could_you|would_you)_)(refund|reimburse)
+      _(me|my|it|this|that|the|order|[$€£]?\d+)
+    | i('d|_would)?_(want|need|like|demand|expect)_(an?|my|the)_(\w+_)?{_REFUND}
+      (?!_(polic|status|guarantee|rule|term|update))
+""")
+_AWAITS_REFUND = cues.pattern(rf"""
+    (where('s|_is|_are)|status_of|track\w*|waiting_(for|on)|(updates?|news)_(on|of|about)
+      |happened_(to|with)|when_(will|do|does|is|can|should)(?=.*\bmy\b)|when_will
+      |(haven'?t|hasn'?t|didn'?t|not|never)_(yet_)?(got|gotten|get|received?|seen|had|been)
+    )_(\w+_){{0,4}}{_REFUND}
+    | {_REFUND}_(status|update|yet|(has|is)(n'?t|_not)|never)
+    | (^|(?<=[.,;!?]\s))(has|have|was|did|is)_(my|the|you|order|it|i)_(\w+_){{0,3}}{_REFUND}
+""")
+_LATEST = cues.pattern(r"my_(last|latest|newest|most_recent)_(order|purchase)")
+_CHANGES = cues.pattern(
+    r"cancel\w* | change | address | amend | modify | edit | add | remove | swap"
+)
+
+
+def route_of(message: str, router: Router) -> str:
+    numbers = extraction.order_numbers(message)
+    text = cues.tidied(extraction.without(numbers, message), _KEY_WORDS)
+    if route := shared_route(text):
+        return route
+    in_general = _IN_GENERAL.search(text) and not cues.affirms(_DEMANDS, text)
+    if _AWAITS_REFUND.search(text) and not in_general and not cues.affirms(_DEMANDS, text):
+        return ShopRoute.REFUND_STATUS
+    if cues.affirms(_DOUBLE_CHARGE, text):
+        return Route.HELP if in_general and not numbers else ShopRoute.DOUBLE_CHARGE
+    if cues.affirms(_DEMANDS, text) and cues.affirms(REFUND, text):
+        return ShopRoute.REFUND
+    if cues.denies(REFUND, text) and len(text.split()) <= 8 and not numbers and "?" not in text:
+        return Route.NEVER_MIND
+
+    ruled_out: set[str] = {ShopRoute.DOUBLE_CHARGE}
+    if in_general or not cues.affirms(REFUND, text):
+        ruled_out |= {ShopRoute.REFUND, ShopRoute.REFUND_STATUS}
+    if in_general and REFUND.search(text):
+        return Route.HELP
+    if numbers:
+        ruled_out |= {ShopRoute.LIST_ORDERS, Route.GREETING, Route.THANKS, Route.ABOUT}
+        if not _CHANGES.search(text):
+            ruled_out.add(ShopRoute.CHANGE_ORDER)
+    route = likeliest_route(router, text, ruled_out)
+    if route == Route.HELP and numbers and _CHANGES.search(text) and not in_general:
+        return ShopRoute.CHANGE_ORDER
+    if route == ShopRoute.LIST_ORDERS and means_latest_order(text):
+        return ShopRoute.ORDER_STATUS
+    return ShopRoute.ORDER_STATUS if numbers and is_only_details(message) else route
+
+
+def refuses_refund(text: str) -> bool:
+    return cues.denies(REFUND, cues.tidied(text, _KEY_WORDS))
+
+
+def means_latest_order(text: str) -> bool:
+    return bool(_LATEST.search(text))
+
+
+_FILLER = cues.pattern(r"""
+    i | i'd | i'm | it | it's | its | is | was | the | a | an | my | me | you | your | for | on | of
+    | to | in | and | that | this | order | number | no | please | thanks | thank | sorry | meant
+    | mean | only | just | about | what | how | one | actually | make | hi | hello | usd | eur | gbp
+    | dollars? | euros? | pounds? | \S*\d\S*
+""")
+_ASKING = cues.pattern(rf"""
+    {_REFUND} | want | need | would | like | can | could | will | do | get | have | give | help
+    | request\w* | ask\w* | issue | process | start | full | partial | amount | whole | purchase
+    | possible | now | asap | kindly | back | with | be | from | last | latest | there | hey
+""")
+_TROUBLE = cues.pattern(r"""
+    because | broke\w* | damaged? | faulty | defective | wrong | missing | late | lost | cracked
+    | torn | mistake | never | fit | small | big | quality | returned | leak\w* | smashed | ruined
+""")
+PART_ONLY = cues.pattern(r"partial\w* | partly | part_of | some_of | half | percent | \d+\s?%")
+IN_FULL = cues.pattern(r"all | full | fully | whole | everything | total | maximum | rest")
+
+
+def is_only_details(text: str) -> bool:
+    """True of "order A100" and "only $20"."""
+    return any(character.isdigit() for character in text) and not _words_beyond_filler(text)
+
+
+def gives_reason(text: str) -> bool:
+    return bool(_TROUBLE.search(text)) or _words_beyond_filler(_ASKING.sub(" ", text)) >= 3
+
+
+def _words_beyond_filler(text: str) -> int:
+    return sum(any(map(str.isalpha, word)) for word in _FILLER.sub(" ", text).split())
