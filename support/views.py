@@ -11,6 +11,7 @@ from django.views.decorators.http import require_safe
 
 from accounts.models import User
 from support.models import Article
+from support.services.access import desk_for
 from support.text import markdown_to_html, storable
 
 EMPLOYEE_ARTICLE_PERMISSIONS = ("support.use_it_desk", "support.view_it_desk")
@@ -51,8 +52,6 @@ WELCOMES = {
 @never_cache
 @login_required
 def chat(request: HttpRequest) -> HttpResponse:
-    from support.services.access import desk_for
-
     welcome = WELCOMES[desk_for(cast(User, request.user))]
     return render(request, "chat/chat.html", {"welcome": welcome})
 

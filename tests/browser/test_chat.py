@@ -113,6 +113,31 @@ def test_messages_written_offline_arrive_in_order_in_one_conversation(page):
     expect(page.locator("#offline")).to_be_hidden()
 
 
+def test_two_tabs_that_both_hold_a_message_send_it_once(page, demo):
+    runs = count_runs(page, demo)
+    page.context.route("**/api/chat/", lambda route: route.abort())
+    say(page, POLICY)
+    say(page, DELIVERY)
+    second = page.context.new_page()
+    second.goto(demo.url)
+    expect(unsent(second)).to_have_text([POLICY, DELIVERY])
+
+    page.context.unroute("**/api/chat/")
+    for tab in (page, second):
+        expect(stored(tab, "user")).to_have_text([POLICY, DELIVERY])
+    assert count_runs(page, demo) == runs + 1
+
+
+def test_a_throttled_message_is_sent_later(page):
+    too_fast = {"status": 429, "headers": {"Retry-After": "600"}, "json": {"error": "Too fast"}}
+    page.route("**/api/chat/", lambda route: route.fulfill(**too_fast), times=1)
+    page.clock.install()
+    say(page, POLICY)
+    expect(page.locator("#unsent")).to_contain_text("Too many messages")
+    page.clock.fast_forward(601_000)
+    expect(stored(page, "user")).to_have_text([POLICY])
+
+
 def test_a_message_whose_receipt_was_lost_is_not_repeated_after_a_reload(page, demo):
     def deliver_and_drop(route):
         assert route.fetch().ok

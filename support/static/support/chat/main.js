@@ -24,8 +24,7 @@ const outbox = new Outbox({
   onChange: showDelivery,
   onAccepted(item, acceptedRunId) {
     // Another tab's first message does not take over this tab's empty page.
-    const isShown = byId("unsent").querySelector(`[data-key="${item.key}"]`);
-    if (runId === null && isShown) adopt(acceptedRunId);
+    if (runId === null && transcript.hasShownUnsent(item.key)) adopt(acceptedRunId);
     if (runId === acceptedRunId) transcript.noteAccepted(item);
     showDelivery();
     past.refresh();
@@ -153,9 +152,9 @@ onClickWithin("transcript", "[data-action]", (button) => {
 });
 
 onClickWithin("unsent", "button", (button) => {
-  const { key } = button.closest("li").dataset;
-  composer.putBack(outbox.items.find((item) => item.key === key).text);
-  outbox.remove(key);
+  const row = button.closest("li");
+  composer.putBack(row.querySelector(".bubble").textContent);
+  outbox.remove(row.dataset.key);
 });
 
 onClickWithin("sidebar", "a[data-run]", (link, event) => {

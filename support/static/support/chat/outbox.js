@@ -24,7 +24,6 @@ export class Outbox {
     this.#handlers = handlers;
     this.#otherTabs.onmessage = ({ data }) => handlers.onAccepted(data.item, data.runId);
     addEventListener("online", () => this.flush());
-    addEventListener("storage", () => handlers.onChange());
   }
 
   get items() {
@@ -66,7 +65,8 @@ export class Outbox {
 
   #accept(item, runId) {
     this.#failures = 0;
-    if (item.runId === null) {
+    // If another tab got there first, it has already told the messages that follow their run.
+    if (item.runId === null && storage.read(`outbox:${item.key}`)) {
       for (const next of this.items) if (next.runId === null) save({ ...next, runId });
     }
     storage.remove(`outbox:${item.key}`);

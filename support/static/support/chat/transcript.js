@@ -17,6 +17,7 @@ export class Transcript {
   #messages = new Set();
   #cards = new Map();
   #storedKeys = new Set();
+  #unsentKeys = new Set();
   /** Accepted by the server, but yet to come back on the stream. */
   #accepted = new Map();
   #isWorking = false;
@@ -70,12 +71,17 @@ export class Transcript {
     this.#accepted.set(item.key, item);
   }
 
+  hasShownUnsent(key) {
+    return this.#unsentKeys.has(key);
+  }
+
   showUnsent(queued, progress) {
     const items = new Map([...this.#accepted, ...queued.map((item) => [item.key, item])]);
     for (const key of this.#storedKeys) items.delete(key);
     const shown = new Map([...unsentList.children].map((row) => [row.dataset.key, row]));
     for (const [key, element] of shown) if (!items.has(key)) element.remove();
     for (const [key, item] of items) {
+      this.#unsentKeys.add(key);
       const element = shown.get(key) ?? unsentList.appendChild(fromTemplate("unsent"));
       fillUnsent(element, item, this.#accepted.has(key) ? "Sent" : progress);
     }
