@@ -78,8 +78,8 @@ class AnthropicProvider:
         # The service refuses half a surrogate pair, which a model's own turn can hold.
         content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
         try:
-            # Not `messages.stream()`: it builds a model for every event, which is most of a
-            # hop's CPU time, and it completes half-sent arguments so that they look valid.
+            # Not `messages.stream()`: it completes half-sent arguments so that they look valid,
+            # and spends CPU time on building a model for every event.
             with client.post(
                 "/v1/messages",
                 content=content,
