@@ -11,9 +11,20 @@ DOUBLE_CHARGE = "I was charged twice for A100"
 AT = "2026-01-05T10:00:00+00:00"
 
 
+@pytest.fixture(scope="module")
+def cookies():
+    return []
+
+
 @pytest.fixture
-def page(sign_in):
-    return sign_in("cus_1")
+def page(sign_in, new_context, demo, cookies):
+    """Checking a password is slow by design, so the tests share one sign-in."""
+    if not cookies:
+        cookies.extend(sign_in("cus_1").context.cookies())
+    page = new_context().new_page()
+    page.context.add_cookies(cookies)
+    page.goto(demo.url)
+    return page
 
 
 def say(page, text):

@@ -2,12 +2,9 @@
 
 import { fromTemplate, showText, showTime } from "./dom.js";
 
-const AUTHORS = { user: "You", assistant: "Assistant", notice: "Update" };
+const AUTHORS = { user: "You", assistant: "Assistant", staff: "Support team", notice: "Update" };
 
-export function authorOf({ role, author }) {
-  if (role !== "staff") return AUTHORS[role];
-  return author ? `${author}, from our team` : "Our team";
-}
+export const authorOf = ({ role, author }) => author ?? AUTHORS[role];
 
 function sourceLink({ title, url }) {
   const item = fromTemplate("source");

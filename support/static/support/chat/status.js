@@ -9,7 +9,7 @@ const LABELS = {
 };
 
 const EXPLANATIONS = {
-  handed_off: "This conversation is with our team. You can keep writing; a person will reply here.",
+  handed_off: "You are with our team now. Keep writing, and a person will reply here.",
   closed: "This conversation is closed. Write a message to reopen it.",
 };
 

@@ -3,7 +3,8 @@
 
 import { backoffMs } from "./api.js";
 
-const SILENCE_MS = 60_000;
+// The server speaks at least every 15 seconds.
+const SILENCE_MS = 40_000;
 // A browser allows six connections to a host, so a hidden tab lets go and only looks in briefly.
 const HIDDEN_GRACE_MS = 10_000;
 const HIDDEN_REST_MS = 30_000;

@@ -9,10 +9,6 @@ const unsentList = byId("unsent");
 const draft = byId("draft");
 const draftText = draft.querySelector(".prose");
 
-// Date stops at milliseconds, and one transaction can write several rows within one.
-const microseconds = (iso) =>
-  Date.parse(iso) * 1000 + Number((/\.\d{3}(\d{1,3})/.exec(iso)?.[1] ?? "").padEnd(3, "0"));
-
 export class Transcript {
   #messages = new Set();
   #cards = new Map();
@@ -88,7 +84,7 @@ export class Transcript {
   }
 
   #insert(element, at) {
-    const position = microseconds(at);
+    const position = Date.parse(at);
     element.dataset.position = position;
     let earlier = list.lastElementChild;
     while (earlier && Number(earlier.dataset.position) > position) {
