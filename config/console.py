@@ -1,5 +1,35 @@
+"""Django's admin, with our home page and navigation.
+
+This module loads before the models do, so it imports `support.admin` only when asked for a page.
+"""
+
+from typing import Any
+
+from django.contrib.admin import AdminSite
 from django.contrib.admin.apps import AdminConfig
+from django.http import HttpRequest
+from django.template.response import TemplateResponse
+
+
+class ConsoleSite(AdminSite):
+    site_header = site_title = "Countersign"
+    index_title = "Home"
+    index_template = "admin/console/home.html"
+    enable_nav_sidebar = False
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        from support.admin.home import navigation
+
+        context = super().each_context(request)
+        return {**context, "navigation": navigation(self, request, context["available_apps"])}
+
+    def index(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> TemplateResponse:
+        from support.admin.home import trays
+
+        return super().index(request, {"trays": trays(self, request), **(extra_context or {})})
 
 
 class ConsoleConfig(AdminConfig):
-    """Django's admin, with our home page."""
+    default_site = "config.console.ConsoleSite"

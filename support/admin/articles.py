@@ -1,0 +1,39 @@
+"""Help articles. Each desk's staff keep those that their desk quotes."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from support.admin.base import ConsoleAdmin, visible_desks
+from support.models import Article, Desk
+from support.models.articles import Audience
+
+AUDIENCE_OF: dict[str, Audience] = {Desk.SHOP: Audience.CUSTOMERS, Desk.IT: Audience.EMPLOYEES}
+
+
+def _audiences(request: HttpRequest) -> list[Audience]:
+    return [AUDIENCE_OF[desk] for desk in visible_desks(request)]
+
+
+@admin.register(Article)
+class ArticleAdmin(ConsoleAdmin[Article]):
+    nav_label = "Articles"
+    nav_position = 60
+    list_display = ["title", "audience", "updated_at"]
+    search_fields = ["title", "body"]
+    fields = ["title", "slug", "audience", "body"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Article]:
+        return super().get_queryset(request).filter(audience__in=_audiences(request))
+
+    def get_prepopulated_fields(self, request: HttpRequest, obj: Article | None = None) -> Any:
+        return {} if obj else {"slug": ["title"]}
+
+    def view_on_site(self, article: Article) -> str:
+        return article.get_absolute_url()
+
+    def formfield_for_choice_field(self, db_field: Any, request: Any, **kwargs: Any) -> Any:
+        kwargs["choices"] = [(audience.value, audience.label) for audience in _audiences(request)]
+        return super().formfield_for_choice_field(db_field, request, **kwargs)

@@ -1,0 +1,102 @@
+"""What the console's lists and pages share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+from django.contrib import admin, messages
+from django.contrib.admin.utils import unquote
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model, QuerySet
+from django.http import Http404, HttpRequest
+from django.template.response import TemplateResponse
+
+from accounts.models import User
+from support.services import access
+from support.services.errors import ServiceError
+from support.text import storable
+
+Row = TypeVar("Row", bound=Model)
+
+
+def staff_of(request: HttpRequest) -> User:
+    """The admin site lets nobody anonymous as far as a view."""
+    return cast(User, request.user)
+
+
+def visible_desks(request: HttpRequest) -> list[str]:
+    return access.visible_desks(staff_of(request))
+
+
+def worked_desks(request: HttpRequest) -> list[str]:
+    return access.worked_desks(staff_of(request))
+
+
+@contextmanager
+def showing_refusals(request: HttpRequest) -> Iterator[None]:
+    """Ends the block when a service refuses, and puts its reason on the next page."""
+    try:
+        yield
+    except ServiceError as refusal:
+        messages.error(request, str(refusal))
+
+
+class ConsoleAdmin(admin.ModelAdmin[Row]):
+    """A list that stays quick on a large table, with a place in the navigation bar."""
+
+    nav_label = ""
+    nav_position = 100
+    list_per_page = 50
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+
+    def waiting(self, request: HttpRequest) -> QuerySet[Row] | None:
+        """The rows that wait for this person, oldest first. Gives the list a tray at home."""
+        return None
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        return super().changelist_view(request, {"title": self.nav_label, **(extra_context or {})})
+
+
+class EvidenceAdmin(ConsoleAdmin[Row]):
+    """Rows that only services change: nobody adds, edits or deletes them, superusers included."""
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
+        return False
+
+    def find(self, request: HttpRequest, object_id: str) -> Row:
+        """Another desk's row looks like a missing one."""
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        # As written first: to Django's unquote, the `_22` in `call_22...` is an escape.
+        pk = storable(object_id)
+        row = self.get_object(request, pk) or self.get_object(request, unquote(pk))
+        if row is None:
+            raise Http404
+        return row
+
+    def page(self, request: HttpRequest, name: str, **context: Any) -> TemplateResponse:
+        request.current_app = self.admin_site.name
+        shared = self.admin_site.each_context(request)
+        return TemplateResponse(request, f"admin/console/{name}.html", {**shared, **context})
+
+
+class ShowFilter(admin.SimpleListFilter):
+    """A filter with no "All": a list opens on its first choice, the work still to do."""
+
+    title = "state"
+    parameter_name = "show"
+
+    def value(self) -> str:
+        known = [str(key) for key, _ in self.lookup_choices]
+        return chosen if (chosen := super().value()) in known else known[0]
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        _all, *choices = super().choices(changelist)
+        yield from choices

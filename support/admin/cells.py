@@ -1,0 +1,40 @@
+"""Small pieces of HTML for the columns of lists. All of them escape what they are given."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from django.contrib.humanize.templatetags.humanize import naturaltime
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+
+
+def badge(state: str, label: str) -> str:
+    return format_html('<span class="badge is-{}">{}</span>', state, label)
+
+
+def age(moment: datetime) -> str:
+    return format_html(
+        '<time datetime="{}" title="{}">{}</time>',
+        moment.isoformat(),
+        f"{timezone.localtime(moment):%Y-%m-%d %H:%M %Z}",
+        naturaltime(moment),
+    )
+
+
+def link(view: str, pk: object, text: object) -> str:
+    return format_html('<a href="{}">{}</a>', reverse(f"admin:{view}", args=[pk]), text)
+
+
+def warnings(texts: Iterable[str]) -> str:
+    return format_html_join("", '<span class="flag">{}</span>', ([text] for text in texts))
+
+
+def post_button(view: str, pk: object, verb: str, label: str) -> str:
+    """Borrows the list's form, for its CSRF token, and posts it to the row's own page."""
+    return format_html(
+        '<button class="btn small" formaction="{}" name="do" value="{}">{}</button>',
+        reverse(f"admin:{view}", args=[pk]),
+        verb,
+        label,
+    )

@@ -1,0 +1,138 @@
+"""Runs, read as transcripts, and the page where staff take one up."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.core.exceptions import BadRequest
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import URLPattern, path
+
+from support import money
+from support.admin import cells, evidence
+from support.admin.base import (
+    EvidenceAdmin,
+    showing_refusals,
+    staff_of,
+    visible_desks,
+    worked_desks,
+)
+from support.admin.forms import RefundRequestForm, ReplyForm
+from support.models import Desk, Handoff, SupportRun, ToolCall
+from support.services import handoffs
+from support.services.errors import ServiceError
+
+MOVES = {
+    "claim": (handoffs.claim, "This conversation is yours."),
+    "take_over": (handoffs.take_over, "You have taken over. The agent stays silent."),
+    "hand_back": (handoffs.hand_back, "Handed back to the agent."),
+    "close": (handoffs.close, "Closed. A new message from them reopens it."),
+}
+
+
+@admin.register(SupportRun)
+class ConversationAdmin(EvidenceAdmin[SupportRun]):
+    nav_label = "Conversations"
+    nav_position = 40
+    list_display = ["__str__", "customer", "state", "desk", "last_activity"]
+    list_filter = ["status"]
+    search_fields = ["title", "customer__username", "customer__email"]
+    ordering = ["-updated_at"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[SupportRun]:
+        runs = super().get_queryset(request).filter(desk__in=visible_desks(request))
+        return runs.select_related("customer")
+
+    @admin.display(description="Status")
+    def state(self, run: SupportRun) -> str:
+        return cells.badge(run.status, run.get_status_display().capitalize())
+
+    @admin.display(ordering="updated_at")
+    def last_activity(self, run: SupportRun) -> str:
+        return cells.age(run.updated_at)
+
+    def get_urls(self) -> list[URLPattern]:
+        live = self.admin_site.admin_view(self.live_view)
+        return [
+            path("<object_id>/live/", live, name="support_supportrun_live"),
+            *super().get_urls(),
+        ]
+
+    def live_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        """The parts of the page that change under the reader, or 204 if they have not."""
+        run = self.find(request, object_id)
+        standing = _standing(request, run)
+        if request.GET.get("seen") == standing["stamp"]:
+            return HttpResponse(status=204)
+        context = {**standing, "transcript": evidence.transcript(run)}
+        return render(request, "admin/console/conversation_live.html", context)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        run = self.find(request, object_id)
+        verb = request.POST.get("do", "")
+        reply = ReplyForm(request.POST if verb == "reply" else None)
+        refund = RefundRequestForm(request.POST if verb == "refund" else None)
+        if verb in MOVES:
+            move, done = MOVES[verb]
+            with showing_refusals(request):
+                move(run_id=run.pk, staff=staff_of(request))
+                messages.success(request, done)
+            return redirect(request.path)
+        if request.method == "POST":
+            if verb not in ("reply", "refund"):
+                raise BadRequest("The form did not say what to do.")
+            if _submit(request, run, reply if verb == "reply" else refund):
+                return redirect(request.path)
+
+        orders = run.customer.orders.order_by("-created_at")[:10] if run.desk == Desk.SHOP else []
+        others = self.get_queryset(request).filter(customer=run.customer).exclude(pk=run.pk)
+        return self.page(
+            request,
+            "conversation",
+            title=str(run),
+            transcript=evidence.transcript(run),
+            orders=[(order, money.spelled(order.total, order.currency)) for order in orders],
+            other_runs=others[:5],
+            reply_form=reply,
+            refund_form=refund,
+            **_standing(request, run),
+        )
+
+
+def _standing(request: HttpRequest, run: SupportRun) -> dict[str, Any]:
+    """Who has the conversation, and so what this person can do with it."""
+    handoff = Handoff.objects.filter(run=run, closed_at=None).select_related("claimed_by").first()
+    holder = handoff.claimed_by_id if handoff else None
+    can_work = run.desk in worked_desks(request)
+    is_mine = holder == request.user.pk
+    return {
+        "run": run,
+        "handoff": handoff,
+        "can_work": can_work,
+        "is_mine": is_mine,
+        "can_reply": can_work and handoff is not None and (is_mine or holder is None),
+        "stamp": f"{run.revision}.{run.status}.{holder}",
+    }
+
+
+def _submit(request: HttpRequest, run: SupportRun, form: ReplyForm | RefundRequestForm) -> bool:
+    """A refusal goes on the form, so that what was typed is still there."""
+    if not form.is_valid():
+        return False
+    staff = staff_of(request)
+    try:
+        if isinstance(form, ReplyForm):
+            handoffs.reply(run_id=run.pk, staff=staff, text=form.cleaned_data["text"])
+            return True
+        call = handoffs.request_action(
+            run_id=run.pk, staff=staff, name="issue_refund", arguments=form.cleaned_data
+        )
+    except ServiceError as refusal:
+        form.add_error(None, str(refusal))
+        return False
+    waits = call.state == ToolCall.State.PENDING
+    messages.success(request, f"“{call}” {'waits for approval' if waits else 'goes ahead'}.")
+    return True

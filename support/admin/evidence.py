@@ -1,0 +1,129 @@
+"""What a reviewer is shown, gathered from rows in a fixed number of queries."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Prefetch, QuerySet, prefetch_related_objects
+
+from support import money
+from support.models import Decision, Message, Order, Refund, SupportRun, ToolCall
+from support.services.cards import Card, card
+from support.text import markdown_to_html
+from support.tools import registry
+
+
+@dataclass(frozen=True)
+class Said:
+    message: Message
+    speaker: str
+    # Only the agent writes Markdown; what people typed is shown as they typed it.
+    html: str
+
+
+@dataclass(frozen=True)
+class Called:
+    call: ToolCall
+    card: Card
+    arguments: list[tuple[str, str]]
+
+
+def in_words(values: Any) -> list[tuple[str, str]]:
+    """Arguments or facts as labelled text. A denied call's arguments can be any JSON at all."""
+    named = values if isinstance(values, dict) else {"input": values}
+    return [(name.replace("_", " ").capitalize(), _word(value)) for name, value in named.items()]
+
+
+def _word(value: Any) -> str:
+    match value:
+        case None:
+            return "unknown"
+        case bool():
+            return "yes" if value else "no"
+        case str():
+            return value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def with_decisions(calls: QuerySet[ToolCall]) -> QuerySet[ToolCall]:
+    return calls.prefetch_related(Prefetch("decisions", Decision.objects.select_related("staff")))
+
+
+def with_declined_before(calls: QuerySet[ToolCall]) -> QuerySet[ToolCall]:
+    # A decision is tested for, not the state, so that the database searches by subject.
+    declines = Decision.objects.filter(
+        approve=False, call__name=OuterRef("name"), call__subject=OuterRef("subject")
+    ).exclude(call__subject="")
+    return calls.annotate(declined_before=Exists(declines))
+
+
+def warnings(call: ToolCall, facts: dict[str, Any]) -> list[str]:
+    """`call` comes from `with_declined_before`."""
+    tool = registry.find(call.name)
+    found = list(tool.warnings(facts)) if tool else ["This tool is no longer installed."]
+    if getattr(call, "declined_before", False):
+        found.append("Staff have declined a request like this before.")
+    return found
+
+
+def related_calls(call: ToolCall) -> list[tuple[ToolCall, Card]]:
+    """The latest other requests to do the same to the same thing, from any conversation."""
+    if not call.subject:
+        return []
+    calls = ToolCall.objects.filter(name=call.name, subject=call.subject, run__desk=call.run.desk)
+    others = calls.exclude(pk=call.pk).exclude(state=ToolCall.State.DENIED)
+    return [(other, card(other)) for other in with_decisions(others).order_by("-created_at")[:20]]
+
+
+def transcript(run: SupportRun) -> list[Said | Called]:
+    said = [
+        (message.created_at, _said(message, run))
+        for message in run.messages.select_related("author")
+    ]
+    called = [
+        (call.created_at, Called(call, card(call), in_words(call.input)))
+        for call in with_decisions(run.calls.select_related("caller"))
+    ]
+    lines: list[tuple[datetime, Said | Called]] = [*said, *called]
+    return [line for _, line in sorted(lines, key=lambda pair: pair[0])]
+
+
+def _said(message: Message, run: SupportRun) -> Said:
+    match message.role:
+        case Message.Role.ASSISTANT:
+            return Said(message, "Agent", markdown_to_html(message.text))
+        case Message.Role.NOTICE:
+            return Said(message, "Notice", "")
+        case Message.Role.STAFF:
+            return Said(message, f"{message.author or 'Someone'} (staff)", "")
+    return Said(message, str(run.customer), "")
+
+
+def order_of(call: ToolCall) -> dict[str, Any] | None:
+    kind, _, pk = call.subject.partition(":")
+    if kind != "order" or not pk.isdecimal():
+        return None
+    order = Order.objects.select_related("customer").filter(pk=pk).first()
+    return order_statement(order) if order else None
+
+
+def order_statement(order: Order) -> dict[str, Any]:
+    refunds = Prefetch("refunds", Refund.objects.select_related("approved_by"))
+    prefetch_related_objects([order], "payments", refunds)
+    ledger = order.ledger()
+
+    def spelled(amount: Any) -> str:
+        return money.spelled(amount, order.currency)
+
+    return {
+        "order": order,
+        "total": spelled(order.total),
+        "paid": spelled(ledger.paid),
+        "refunded": spelled(ledger.refunded),
+        "refundable": spelled(ledger.refundable),
+        "overcharge": spelled(ledger.overcharge) if ledger.overcharge else "",
+        "elsewhere": spelled(order.refunded_elsewhere) if order.refunded_elsewhere else "",
+        "payments": [(payment, spelled(payment.amount)) for payment in ledger.payments],
+        "refunds": [(refund, spelled(refund.amount)) for refund in ledger.refunds],
+    }

@@ -1,0 +1,56 @@
+"""The navigation bar and the home page, both built from whatever is registered with the site."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.admin import AdminSite
+from django.http import HttpRequest
+from django.urls import reverse
+
+from support.admin.base import ConsoleAdmin
+
+TRAY_ROWS = 6
+
+
+@dataclass(frozen=True)
+class Tab:
+    label: str
+    url: str
+    count: int
+    is_current: bool
+
+
+@dataclass(frozen=True)
+class Tray:
+    label: str
+    url: str
+    count: int
+    rows: list[Any]
+    template: str
+
+
+def navigation(site: AdminSite, request: HttpRequest, apps: list[dict[str, Any]]) -> list[Tab]:
+    placed = []
+    for entry in (entry for app in apps for entry in app["models"] if entry.get("admin_url")):
+        page, url = site.get_model_admin(entry["model"]), entry["admin_url"]
+        position, label, count = ConsoleAdmin.nav_position, entry["name"], 0
+        if isinstance(page, ConsoleAdmin):
+            position, label = page.nav_position, page.nav_label or label
+            count = 0 if (waiting := page.waiting(request)) is None else waiting.count()
+        placed.append((position, Tab(label, url, count, request.path.startswith(url))))
+    return [tab for _, tab in sorted(placed, key=lambda pair: pair[0])]
+
+
+def trays(site: AdminSite, request: HttpRequest) -> list[Tray]:
+    pages = [page for page in site._registry.values() if isinstance(page, ConsoleAdmin)]
+    return [
+        Tray(
+            label=page.nav_label,
+            url=reverse(f"admin:{page.opts.app_label}_{page.opts.model_name}_changelist"),
+            count=waiting.count(),
+            rows=list(waiting[:TRAY_ROWS]),
+            template=f"admin/console/trays/{page.opts.model_name}.html",
+        )
+        for page in sorted(pages, key=lambda page: page.nav_position)
+        if page.has_view_permission(request) and (waiting := page.waiting(request)) is not None
+    ]

@@ -1,0 +1,44 @@
+"""Orders with their payments and refunds. Decisions rest on these, so they are read-only."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+
+from support import money
+from support.admin import evidence
+from support.admin.base import EvidenceAdmin, visible_desks
+from support.models import Desk, Order
+
+
+@admin.register(Order)
+class OrderAdmin(EvidenceAdmin[Order]):
+    nav_label = "Orders"
+    nav_position = 50
+    list_display = ["number", "customer", "status", "amount", "created_at"]
+    list_filter = ["status"]
+    list_select_related = ["customer"]
+    search_fields = ["number", "customer__username", "customer__email"]
+    ordering = ["-id"]
+
+    def has_view_permission(self, request: HttpRequest, obj: Order | None = None) -> bool:
+        return super().has_view_permission(request, obj) and Desk.SHOP in visible_desks(request)
+
+    @admin.display(description="Total")
+    def amount(self, order: Order) -> str:
+        return money.spelled(order.total, order.currency)
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
+    ) -> HttpResponse:
+        order = self.find(request, object_id)
+        if request.method == "POST":
+            raise PermissionDenied
+        return self.page(
+            request,
+            "order",
+            title=f"Order {order}",
+            statement=evidence.order_statement(order),
+            other_runs=order.customer.runs.filter(desk=Desk.SHOP).order_by("-updated_at")[:10],
+        )

@@ -1,0 +1,104 @@
+"""The one page that holds all that a decision needs."""
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from support.admin import evidence
+from support.admin.base import EvidenceAdmin, staff_of
+from support.admin.forms import ApproveForm, DeclineForm, EditForm
+from support.models import Decision, Desk, ToolCall
+from support.services import approvals, cards
+from support.services.errors import Invalid, ServiceError
+from support.tools import registry
+
+State = ToolCall.State
+
+
+def standing_approvals(call: ToolCall) -> list[Decision]:
+    return [d for d in call.decisions.all() if d.approve and d.version == call.version]
+
+
+def announce(request: HttpRequest, calls: list[ToolCall]) -> None:
+    for call in calls:
+        if call.state == State.PENDING:
+            messages.info(request, f"“{call}” has your approval and still waits for another.")
+        elif call.state == State.DECLINED:
+            messages.success(request, f"Declined: {call}")
+        elif call.state in (State.APPROVED, State.RUNNING, State.SUCCEEDED):
+            messages.success(request, f"Approved: {call}")
+        else:
+            messages.warning(request, f"“{call}” did not go ahead. {call.outcome or call.reason}")
+
+
+def respond(queue: EvidenceAdmin[ToolCall], request: HttpRequest, call: ToolCall) -> HttpResponse:
+    staff = staff_of(request)
+    verb = request.POST.get("do", "")
+    forms = _forms(request, call, verb)
+    if request.method == "POST":
+        version = request.POST.get("version", "")
+        if verb not in forms or not version.isdecimal() or len(version) > 5:
+            raise BadRequest("A decision needs an answer and the version that was seen.")
+        if (form := forms[verb]).is_valid():
+            decision = {"toolUseId": call.pk, "version": int(version), **form.decision()}
+            try:
+                decided = approvals.record(run_id=call.run_id, staff=staff, decisions=[decision])
+            except Invalid as refusal:
+                form.add_error(None, str(refusal))
+            except ServiceError as refusal:
+                messages.error(request, str(refusal))
+                return redirect(request.path)
+            else:
+                announce(request, decided)
+                return _go_on(request, call)
+
+    is_pending = call.state == State.PENDING
+    facts = approvals.present_facts(call) if is_pending else call.facts
+    first_input = call.proposal.get("input", call.input)
+    return queue.page(
+        request,
+        "review",
+        title=str(call),
+        call=call,
+        card=cards.card(call),
+        run=call.run,
+        is_pending=is_pending,
+        why_not=approvals.why_not(staff, call) if is_pending else "",
+        approvals=standing_approvals(call),
+        warnings=evidence.warnings(call, facts) if is_pending else [],
+        arguments=evidence.in_words(call.input),
+        first_arguments=evidence.in_words(first_input) if call.version > 1 else [],
+        facts=evidence.in_words(facts),
+        statement=evidence.order_of(call) if call.run.desk == Desk.SHOP else None,
+        related=evidence.related_calls(call),
+        transcript=evidence.transcript(call.run),
+        next_call=_next_after(request, call),
+        forms=forms,
+        opened=verb,
+    )
+
+
+def _forms(request: HttpRequest, call: ToolCall, verb: str) -> dict[str, ApproveForm]:
+    data = {verb: request.POST}
+    forms: dict[str, ApproveForm] = {
+        "approve": ApproveForm(data.get("approve"), auto_id="approve_%s"),
+        "decline": DeclineForm(data.get("decline"), auto_id="decline_%s"),
+    }
+    if (tool := registry.find(call.name)) and isinstance(call.input, dict):
+        forms["edit"] = EditForm(
+            data.get("edit"), auto_id="edit_%s", arguments=tool.arguments, current=call.input
+        )
+    return forms
+
+
+def _next_after(request: HttpRequest, call: ToolCall) -> ToolCall | None:
+    """Onward through the queue, then round to those that were skipped."""
+    others = approvals.waiting_for(staff_of(request)).exclude(pk=call.pk)
+    return others.filter(created_at__gt=call.created_at).first() or others.first()
+
+
+def _go_on(request: HttpRequest, call: ToolCall) -> HttpResponse:
+    if following := _next_after(request, call):
+        return redirect("admin:support_toolcall_change", following.pk)
+    return redirect("admin:index")

@@ -1,0 +1,59 @@
+// Brings in new lines without touching the reply box, and keeps a draft across page loads.
+import { poll } from "./poll.js";
+
+const byId = (id) => document.getElementById(id);
+const transcript = byId("transcript");
+const reply = byId("reply");
+const draftKey = `draft:${location.pathname}`;
+
+function mergeLines(lines) {
+  const atEnd = transcript.scrollHeight - transcript.scrollTop - transcript.clientHeight < 60;
+  let previous = null;
+  for (const line of lines) {
+    const shown = byId(line.id);
+    if (shown && shown.dataset.stamp === line.dataset.stamp) {
+      previous = shown;
+      continue;
+    }
+    if (shown) shown.replaceWith(line);
+    else if (previous) previous.after(line);
+    else transcript.prepend(line);
+    previous = line;
+  }
+  if (atEnd) transcript.scrollTop = transcript.scrollHeight;
+}
+
+function showForms() {
+  const canReply = byId("standing").dataset.canReply === "yes";
+  if (reply) reply.hidden = !canReply && !reply.elements.text.value;
+  const refund = byId("refund");
+  if (refund) refund.hidden = !canReply && !refund.open;
+}
+
+poll({
+  url: () => `${byId("conversation").dataset.live}?seen=${byId("standing").dataset.stamp}`,
+  seconds: 2,
+  onPage(page) {
+    mergeLines([...page.getElementById("transcript").children]);
+    byId("standing").replaceWith(page.getElementById("standing"));
+    showForms();
+  },
+  onHealth(ok) {
+    byId("offline").hidden = ok;
+  },
+});
+
+if (reply) {
+  const box = reply.elements.text;
+  box.value ||= sessionStorage.getItem(draftKey) ?? "";
+  const keep = () => sessionStorage.setItem(draftKey, box.value);
+  keep();
+  box.addEventListener("input", keep);
+  box.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) reply.requestSubmit();
+  });
+  // A refused reply comes back in the box.
+  reply.addEventListener("submit", () => sessionStorage.removeItem(draftKey));
+  showForms();
+  if (!reply.hidden) box.focus({ preventScroll: true });
+}
