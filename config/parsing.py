@@ -60,7 +60,7 @@ def stored_secret(path: Path) -> str:
     if not path.exists():
         # Linking a finished file means that processes starting together agree on one key.
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-            draft.write(secrets.token_urlsafe(50))
+            draft.write(secrets.token_hex(32))
             draft.flush()
             with suppress(FileExistsError):
                 path.hardlink_to(draft.name)

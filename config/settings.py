@@ -67,6 +67,7 @@ DEMO_PASSWORD = env("DEMO_PASSWORD", default="")
 PUBLIC_URL = parsing.public_url(env("PUBLIC_URL", default="http://localhost:8000"))
 ALLOWED_HOSTS = [urlsplit(PUBLIC_URL).hostname, "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
 DEBUG = False
 LANGUAGE_CODE = "en"
 TIME_ZONE = env("TIME_ZONE", default="UTC")

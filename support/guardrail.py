@@ -129,7 +129,7 @@ def judge(
     try:
         valid = tool.arguments.model_validate(arguments)
     except ValidationError as error:
-        return Judgement(Verdict.DENY, Gate.ARGUMENTS, _describe(error))
+        return Judgement(Verdict.DENY, Gate.ARGUMENTS, f"Invalid arguments. {describe(error)}.")
     try:
         finding = check(valid)
     except Refused as refusal:
@@ -187,9 +187,10 @@ def _number(value: Any) -> Decimal | None:
     return number if number.is_finite() else None
 
 
-def _describe(error: ValidationError) -> str:
+def describe(error: ValidationError, whole: str = "arguments") -> str:
+    """Short, and without the values, which can be huge."""
     problems = [
-        f"{'.'.join(map(str, problem['loc']))[:60] or 'arguments'}: {problem['msg']}"
+        f"{'.'.join(map(str, problem['loc']))[:60] or whole}: {problem['msg']}"
         for problem in error.errors()[:4]
     ]
-    return f"Invalid arguments. {'; '.join(problems)}."
+    return "; ".join(problems)

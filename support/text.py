@@ -32,6 +32,11 @@ def storable_json(value: Any) -> Any:
     return value
 
 
+def printable(text: str) -> str:
+    """For a terminal, where a control character could move the cursor or hide a line."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
 def markdown_to_html(text: str) -> str:
     return nh3.clean(
         _markdown.render(text),

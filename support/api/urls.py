@@ -1,1 +1,14 @@
-urlpatterns: list = []
+from django.urls import path, re_path
+
+from support.api import events, views
+
+urlpatterns = [
+    path("chat/", views.ChatView.as_view()),
+    path("approvals/", views.ApprovalsView.as_view()),
+    path("handoffs/", views.HandoffsView.as_view()),
+    path("calls/<str:call_id>/withdraw/", views.WithdrawView.as_view()),
+    path("runs/", views.RunsView.as_view()),
+    path("runs/<str:run_id>/", views.RunView.as_view()),
+    path("runs/<str:run_id>/events/", events.EventsView.as_view()),
+    re_path("", views.MissingView.as_view()),
+]

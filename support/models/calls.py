@@ -75,7 +75,7 @@ class ToolCall(models.Model):
     retry_at = models.DateTimeField(null=True, blank=True)
     result = models.TextField(blank=True, help_text="The outcome for the model, as JSON.")
     outcome = models.TextField(blank=True, help_text="The outcome in words, for people.")
-    sources = models.JSONField(default=list, blank=True)
+    awaits_staff = models.BooleanField(default=False, help_text="It left staff a task to do.")
     told = models.CharField(max_length=8, choices=Told, default=Told.NOTHING)
 
     revision = models.PositiveIntegerField(default=0)
@@ -105,6 +105,12 @@ class ToolCall(models.Model):
 
     def __str__(self) -> str:
         return self.summary or self.name
+
+    @property
+    def has_expired(self) -> bool:
+        """True from its deadline, even if no driver has marked it yet."""
+        is_late = self.expires_at is not None and self.expires_at <= timezone.now()
+        return self.state == CallState.PENDING and is_late
 
 
 class Decision(models.Model):

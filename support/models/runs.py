@@ -78,6 +78,10 @@ class SupportRun(models.Model):
     def __str__(self) -> str:
         return self.title or str(self.id)
 
+    @property
+    def owes_answer(self) -> bool:
+        return self.has_news or self.awaits_model
+
 
 class Role(models.TextChoices):
     USER = "user"
@@ -126,3 +130,9 @@ class Message(models.Model):
 
     def __str__(self) -> str:
         return f"{self.role}: {self.text[:60]}"
+
+    @property
+    def text_with_sources(self) -> str:
+        """For readers that get only text."""
+        links = [f"{s['title']}: {settings.PUBLIC_URL}{s['url']}" for s in self.sources]
+        return "\n\n".join([self.text, *links])

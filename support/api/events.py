@@ -1,0 +1,134 @@
+"""A run as server-sent events. An event's id is the run's revision, so resuming is a query."""
+
+import json
+import logging
+import uuid
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Any
+
+from asgiref.sync import sync_to_async
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import Error, connection
+from django.db.models import Exists
+from django.http import StreamingHttpResponse
+from rest_framework.request import Request
+
+from accounts.models import User
+from support.api.views import SignedInView
+from support.guardrail import Verdict
+from support.models import Message, SupportRun, ToolCall
+from support.services import cards, live
+from support.services.errors import Invalid
+from support.services.locking import release_connection
+from support.text import markdown_to_html
+
+log = logging.getLogger(__name__)
+
+KEEPALIVE_SECONDS = 15
+
+
+class EventsView(SignedInView):
+    def get(self, request: Request, run_id: str) -> StreamingHttpResponse:
+        run = self.readable_run(run_id)
+        after = request.headers.get("Last-Event-ID") or request.query_params.get("after") or "0"
+        if not (after.isascii() and after.isdigit() and len(after) < 10):
+            raise Invalid("Last-Event-ID must be the id of an event from this stream.")
+        if not connection.in_atomic_block:
+            connection.close()
+        return StreamingHttpResponse(
+            # An id from the future means that a backup was restored, so start again.
+            _stream(run.pk, self.user.pk, int(after) if int(after) <= run.revision else 0),
+            content_type="text/event-stream",
+            headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
+        )
+
+
+@dataclass(frozen=True)
+class _Batch:
+    events: str
+    revision: int
+    is_working: bool
+
+
+async def _stream(run_id: uuid.UUID, reader_id: int, revision: int) -> AsyncIterator[str]:
+    yield "retry: 1000\n\n"
+    with live.hub.subscribe(run_id) as subscription:
+        has_changed, draft, is_working, shows_draft = True, None, False, False
+        while not live.hub.is_closing:
+            if has_changed:
+                batch = await sync_to_async(_read, thread_sensitive=False)(
+                    run_id, reader_id, revision
+                )
+                if batch is None:
+                    return
+                yield batch.events
+                if shows_draft and (batch.revision > revision or not batch.is_working):
+                    yield _event("draft", {"html": ""})
+                    shows_draft = False
+                revision, is_working = batch.revision, batch.is_working
+            if draft and is_working:
+                yield _event("draft", {"html": markdown_to_html(draft)})
+                shows_draft = True
+            elif not has_changed:
+                yield ": still here\n\n"
+            has_changed, draft = await subscription.next(KEEPALIVE_SECONDS)
+
+
+def _read(run_id: uuid.UUID, reader_id: int, after: int) -> _Batch | None:
+    """None ends the stream; the page reconnects, and is checked again."""
+    try:
+        run = SupportRun.objects.filter(
+            Exists(User.objects.filter(pk=reader_id, is_active=True)), pk=run_id
+        ).first()
+        if run is None:
+            return None
+        messages = run.messages.filter(revision__gt=after, revision__lte=run.revision)
+        calls = run.calls.filter(revision__gt=after, is_action=True)
+        state = {"status": run.status, "title": run.title, "working": run.owes_answer}
+        events = [
+            *(_event("message", _message(m)) for m in messages.select_related("author")),
+            *(_event("call", _call(call, reader_id)) for call in calls),
+            f"id: {run.revision}\n{_event('run', state)}",
+        ]
+        return _Batch("".join(events), run.revision, run.owes_answer)
+    except Error as error:
+        log.warning("An event stream lost the database: %s", error)
+        return None
+    finally:
+        release_connection()
+
+
+def _message(message: Message) -> dict[str, Any]:
+    is_staff = message.role == Message.Role.STAFF
+    is_markdown = is_staff or message.role == Message.Role.ASSISTANT
+    author = message.author if is_staff else None
+    return {
+        "id": message.pk,
+        "role": message.role,
+        "text": message.text,
+        "html": markdown_to_html(message.text) if is_markdown else None,
+        # Never the username, which is half of a sign-in to the console.
+        "author": (author.first_name or "Support team") if author else None,
+        "sources": message.sources,
+        "key": message.idempotency_key,
+        "at": message.created_at,
+    }
+
+
+def _call(call: ToolCall, reader_id: int) -> dict[str, Any]:
+    is_pending = call.state == ToolCall.State.PENDING
+    return {
+        "toolUseId": call.id,
+        "state": call.state,
+        **vars(cards.card(call)),
+        "canWithdraw": is_pending and call.run.customer_id == reader_id,
+        "canConfirm": is_pending
+        and call.verdict == Verdict.CONFIRM
+        and call.caller_id == reader_id,
+        "at": call.created_at,
+    }
+
+
+def _event(name: str, data: dict[str, Any]) -> str:
+    return f"event: {name}\ndata: {json.dumps(data, cls=DjangoJSONEncoder)}\n\n"

@@ -1,0 +1,158 @@
+"""Each view parses its request, calls a service and presents the result."""
+
+from typing import Any, cast
+
+from django.db.models import Min, Q, QuerySet
+from rest_framework import status
+from rest_framework.pagination import PageNumberPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from accounts.models import User
+from support.models import SupportRun
+from support.services import access, approvals, conversations
+from support.services.errors import Invalid, NotFound
+from support.services.locking import parse_id
+from support.services.outcomes import Accepted, Outcome, pending_entry
+
+
+class Paging(PageNumberPagination):
+    page_size = 50
+
+
+class SignedInView(APIView):
+    @property
+    def user(self) -> User:
+        return cast(User, self.request.user)
+
+    def readable_run(self, run_id: str) -> SupportRun:
+        runs = SupportRun.objects.filter(pk=parse_id(run_id))
+        if run := runs.filter(
+            Q(customer=self.user) | Q(desk__in=access.visible_desks(self.user))
+        ).first():
+            return run
+        raise NotFound("There is no such conversation.")
+
+    def run_id(self) -> str | None:
+        run_id = self.request.data.get("runId")
+        if not isinstance(run_id, str | None):
+            raise Invalid("runId must be text.")
+        return run_id
+
+    def prefers_async(self) -> bool:
+        return "respond-async" in self.request.headers.get("Prefer", "").lower()
+
+
+def _outcome(outcome: Outcome) -> Response:
+    body: dict[str, Any] = {
+        "status": outcome.status,
+        "runId": outcome.run_id,
+        "reply": outcome.reply,
+    }
+    return Response(body | {"pending": outcome.pending} if outcome.pending else body)
+
+
+def _later(accepted: Accepted) -> Response:
+    accepted.finish_in_background()
+    body = {"status": accepted.status, "runId": str(accepted.run_id)}
+    return Response(body, status=status.HTTP_202_ACCEPTED)
+
+
+class ChatView(SignedInView):
+    def post(self, request: Request) -> Response:
+        if "message" not in request.data:
+            raise Invalid("message is missing.")
+        accepted = conversations.accept_message(
+            user=self.user,
+            text=request.data["message"],
+            run_id=self.run_id(),
+            key=request.headers.get("Idempotency-Key", ""),
+        )
+        if self.prefers_async() or accepted.is_left_to_another:
+            return _later(accepted)
+        return _outcome(accepted.finish())
+
+
+class ApprovalsView(SignedInView):
+    def get(self, request: Request) -> Response:
+        approvals.require_approver(access.identify(self.user.pk))
+        waiting = approvals.waiting_for(self.user)
+        runs: QuerySet[Any, Any] = waiting.values(
+            "run_id", "run__customer_id", "run__updated_at"
+        ).annotate(since=Min("created_at"))
+        paging = Paging()
+        page = paging.paginate_queryset(runs.order_by("since", "run_id"), request) or []
+        calls = list(waiting.filter(run_id__in=[row["run_id"] for row in page]))
+        return paging.get_paginated_response(
+            [
+                {
+                    "runId": row["run_id"],
+                    "customerId": row["run__customer_id"],
+                    "updatedAt": row["run__updated_at"],
+                    "pending": [pending_entry(c) for c in calls if c.run_id == row["run_id"]],
+                }
+                for row in page
+            ]
+        )
+
+    def post(self, request: Request) -> Response:
+        run_id = self.run_id()
+        if run_id is None:
+            approvals.require_approver(access.identify(self.user.pk))
+            raise Invalid("runId is missing.")
+        accepted = approvals.accept_decisions(
+            run_id=run_id, staff=self.user, decisions=request.data.get("decisions")
+        )
+        return _later(accepted) if self.prefers_async() else _outcome(accepted.finish())
+
+
+class RunsView(SignedInView):
+    def get(self, request: Request) -> Response:
+        paging = Paging()
+        runs = self.user.runs.order_by("-updated_at").only(
+            "title", "status", "updated_at", "customer"
+        )
+        return paging.get_paginated_response(
+            [
+                {"runId": r.pk, "title": r.title, "status": r.status, "updatedAt": r.updated_at}
+                for r in paging.paginate_queryset(runs, request) or []
+            ]
+        )
+
+
+class RunView(SignedInView):
+    def get(self, request: Request, run_id: str) -> Response:
+        run = self.readable_run(run_id)
+        return Response(
+            {
+                "runId": run.pk,
+                "status": run.status,
+                "messages": [
+                    {"role": m.role, "text": m.text_with_sources} for m in run.messages.all()
+                ],
+                "calls": [
+                    {"toolUseId": c.id, "name": c.name, "input": c.input, "state": c.state}
+                    for c in run.calls.all()
+                ],
+            }
+        )
+
+
+class HandoffsView(SignedInView):
+    def post(self, request: Request) -> Response:
+        run = conversations.ask_for_person(user=self.user, run_id=self.run_id())
+        return Response({"status": run.status, "runId": run.pk})
+
+
+class WithdrawView(SignedInView):
+    def post(self, request: Request, call_id: str) -> Response:
+        run = conversations.withdraw(user=self.user, call_id=call_id)
+        return Response({"status": run.status, "runId": run.pk})
+
+
+class MissingView(APIView):
+    permission_classes = ()
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        raise NotFound("There is no such route. Routes end with a slash.")

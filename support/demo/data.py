@@ -1,0 +1,94 @@
+"""The demo's people, orders and articles."""
+
+from datetime import timedelta
+from decimal import Decimal
+
+from django.contrib.auth.hashers import make_password
+from django.contrib.auth.models import Group
+from django.db import connection, transaction
+from django.db.models import Model
+from django.utils import timezone
+from django.utils.text import slugify
+
+from accounts import roles
+from accounts.models import User
+from support.demo.articles import ARTICLES
+from support.models import Article, AuditEntry, Order, Payment
+from support.services import audit
+
+ROLES = {
+    "cus_1": [roles.CUSTOMERS],
+    "cus_2": [roles.CUSTOMERS],
+    "staff_1": [roles.AGENTS],
+    "staff_2": [roles.AGENTS],
+    "lead": [roles.LEADS, roles.AGENTS],
+    "employee": [roles.EMPLOYEES],
+    "it_admin": [roles.IT_ADMINS, roles.EMPLOYEES],
+    "admin": [],
+}
+
+
+def holds_real_data() -> bool:
+    tables = connection.introspection.table_names()
+    if AuditEntry._meta.db_table in tables and _is_seeded():
+        return False
+    models: list[type[Model]] = [User, Order, Article]
+    return any(m._meta.db_table in tables and m._default_manager.exists() for m in models)
+
+
+def _is_seeded() -> bool:
+    return AuditEntry.objects.filter(action="demo.seeded").exists()
+
+
+@transaction.atomic
+def seed(password: str) -> None:
+    """Load the data if it is not there yet, and give the demo's people this password."""
+    if not _is_seeded():
+        _create_orders(_create_people())
+        for audience, title, body in ARTICLES:
+            Article.objects.create(slug=slugify(title), title=title, body=body, audience=audience)
+        audit.record("demo.seeded")
+    people = User.objects.filter(username__in=ROLES)
+    # A new hash, even of the same password, would sign everyone out.
+    if (first := people.first()) and not first.check_password(password):
+        people.update(password=make_password(password))
+
+
+def _create_people() -> dict[str, User]:
+    people = {}
+    for name, groups in ROLES.items():
+        people[name] = User.objects.create_user(
+            name,
+            f"{name}@example.com",
+            is_superuser=name == "admin",
+            is_staff=name == "admin" or any(group in roles.STAFF_GROUPS for group in groups),
+        )
+        people[name].groups.set(Group.objects.filter(name__in=groups))
+    return people
+
+
+def _create_orders(people: dict[str, User]) -> None:
+    now, day = timezone.now(), timedelta(days=1)
+    for number, owner, item, total, charges, placed, delivered in [
+        ("A100", "cus_1", "Ceramic pour-over set", "49.99", 2, now - 8 * day, now - 3 * day),
+        ("A101", "cus_1", "Wool blanket", "100.00", 1, now - 17 * day, now - 12 * day),
+        ("B200", "cus_2", "Linen tea towels", "20.00", 1, now - 3 * day, None),
+    ]:
+        order = Order.objects.create(
+            number=number,
+            customer=people[owner],
+            status=Order.Status.DELIVERED if delivered else Order.Status.SHIPPED,
+            total=Decimal(total),
+            currency="USD",
+            items=[{"name": item, "quantity": 1}],
+            tracking=f"DEMO-{number}",
+            created_at=placed,
+            delivered_at=delivered,
+        )
+        for charge in range(1, charges + 1):
+            Payment.objects.create(
+                order=order,
+                amount=order.total,
+                reference=f"pi_demo_{number.lower()}_{charge}",
+                paid_at=placed + timedelta(minutes=charge - 1),
+            )

@@ -1,0 +1,51 @@
+"""Puts a stored call before the guardrail again, with the facts that were recorded for it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from support import guardrail
+from support.guardrail import Caller, Finding, Gate, PolicyRule, Refused, Verdict
+from support.tools import Tool
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """A verdict and whom it asks. Which rule gave it is no part of the comparison."""
+
+    verdict: str
+    group: str = ""
+    approvals: int = 0
+
+    def __str__(self) -> str:
+        if self.verdict == Verdict.ASK:
+            return f"ask {self.approvals} of {self.group}"
+        return str(self.verdict)
+
+
+def recorded(proposal: Mapping[str, Any]) -> Ruling:
+    if proposal["verdict"] == Verdict.ASK:
+        return Ruling(Verdict.ASK, proposal["group"], proposal["approvals"])
+    return Ruling(proposal["verdict"])
+
+
+def rejudge(
+    tool: Tool[Any] | None, proposal: Mapping[str, Any], rules: Iterable[PolicyRule]
+) -> tuple[Ruling, PolicyRule | None]:
+    def check(arguments: object) -> Finding:
+        if proposal["gate"] != Gate.POLICY:
+            raise Refused("No facts were recorded.")
+        return Finding(summary="", facts=proposal["facts"])
+
+    was_permitted = bool(proposal["permitted"])
+    judgement = guardrail.judge(
+        tool=tool,
+        caller=Caller(id=0, groups=frozenset(proposal["groups"]), is_superuser=was_permitted),
+        arguments=proposal["input"],
+        check=check,
+        rules=rules,
+    )
+    rule = judgement.rule
+    if rule and rule.verdict is Verdict.ASK:
+        return Ruling(Verdict.ASK, rule.approver_group, rule.approvals), rule
+    return Ruling(judgement.verdict), rule

@@ -1,0 +1,60 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, call_command
+from django.db import connection
+
+from config.parsing import stored_secret
+from support import demo
+from support.runtime import process
+
+
+class Command(BaseCommand):
+    help = "Load the demo data once, and serve it on this machine."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=int, default=8000)
+
+    def handle(self, *, port: int, **options: Any) -> None:
+        listener = process.listen("127.0.0.1", port)
+        port = listener.getsockname()[1]
+        password = settings.DEMO_PASSWORD or stored_secret(settings.DATA_DIR / "demo_password")[:12]
+        # Before migrating: a real installation's tables are not the demo's to change.
+        if demo.holds_real_data():
+            raise CommandError(
+                f"The database {connection.settings_dict['NAME']} holds real data, so the demo "
+                "will not use it. Unset DATA_DIR and DATABASE_URL, or point them somewhere empty."
+            )
+        call_command("migrate", verbosity=0)
+        demo.seed(password)
+        settings.PUBLIC_URL = f"http://127.0.0.1:{port}"
+        self.stdout.write(_welcome(port, password))
+        self.stdout.flush()
+        process.run(listener=listener, with_worker=True)
+
+
+def _welcome(port: int, password: str) -> str:
+    people = "\n".join(
+        f"  {name:<10}{', '.join(groups) or 'superuser'}" for name, groups in demo.ROLES.items()
+    )
+    model = settings.SUPPORT_MODEL
+    if model == "builtin":
+        model += ", which is not a language model. Set ANTHROPIC_API_KEY to use one."
+    # Browsers keep cookies by host name, so two names allow two people at once.
+    return f"""
+Countersign demo
+
+  Customer  http://127.0.0.1:{port}/        sign in as cus_1
+  Staff     http://localhost:{port}/admin/  sign in as staff_1
+  Password  {password}
+
+Write "I was charged twice for A100" as the customer, then approve the refund as staff.
+
+Everyone has that password:
+{people}
+
+Model: {model}
+Data:  {settings.DATA_DIR}
+Email is printed here unless EMAIL_URL is set. Stop with Ctrl-C.
+"""

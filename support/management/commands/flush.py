@@ -1,0 +1,16 @@
+from typing import Any
+
+from django.core.management.commands import flush
+
+from support.models import audit
+
+
+class Command(flush.Command):
+    """Emptying the whole database is the one change that the audit log allows."""
+
+    def handle(self, **options: Any) -> None:
+        audit.set_sealed(False)
+        try:
+            super().handle(**options)
+        finally:
+            audit.set_sealed(True)

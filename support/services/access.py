@@ -1,0 +1,74 @@
+"""Who someone is, and which desks they may see and work."""
+
+from django.db import connection
+
+from accounts import roles
+from accounts.models import User
+from support.guardrail import Caller
+from support.models import Desk, SupportRun
+from support.services.errors import Forbidden, NotFound
+
+# One query where Django's own checks make four, and never from a cache on the user object.
+_IDENTITY = """
+    SELECT 'user', CASE WHEN is_superuser THEN 'super' ELSE '' END
+      FROM accounts_user WHERE id = %s AND is_active
+    UNION ALL
+    SELECT 'group', g.name FROM auth_group g
+      JOIN accounts_user_groups m ON m.group_id = g.id WHERE m.user_id = %s
+    UNION ALL
+    SELECT 'permission', t.app_label || '.' || p.codename FROM auth_permission p
+      JOIN django_content_type t ON t.id = p.content_type_id
+     WHERE p.id IN (
+        SELECT permission_id FROM accounts_user_user_permissions WHERE user_id = %s
+        UNION ALL
+        SELECT gp.permission_id FROM auth_group_permissions gp
+          JOIN accounts_user_groups m ON m.group_id = gp.group_id WHERE m.user_id = %s)
+"""
+
+
+def identify(user_id: int) -> Caller:
+    with connection.cursor() as cursor:
+        cursor.execute(_IDENTITY, [user_id] * 4)
+        rows = cursor.fetchall()
+    return Caller(
+        id=user_id,
+        groups=roles.with_implied(name for kind, name in rows if kind == "group"),
+        permissions=frozenset(name for kind, name in rows if kind == "permission"),
+        is_superuser=("user", "super") in rows,
+        is_active=any(kind == "user" for kind, _ in rows),
+    )
+
+
+def desk_of(caller: Caller) -> str:
+    # Held, not `has`: being a superuser does not make someone an employee.
+    return Desk.IT if "support.use_it_desk" in caller.permissions else Desk.SHOP
+
+
+def desk_for(user: User) -> str:
+    return desk_of(identify(user.pk))
+
+
+def visible_desks(user: User) -> list[str]:
+    return [desk for desk in Desk.values if user.has_perm(f"support.view_{desk}_desk")]
+
+
+def worked_desks(user: User) -> list[str]:
+    return [desk for desk in Desk.values if user.has_perm(f"support.work_{desk}_desk")]
+
+
+def works(caller: Caller, desk: str) -> bool:
+    return caller.has(f"support.work_{desk}_desk")
+
+
+def require_worker(staff: User, run: SupportRun) -> Caller:
+    caller = identify(staff.pk)
+    if works(caller, run.desk):
+        return caller
+    if caller.has(f"support.view_{run.desk}_desk"):
+        raise Forbidden("You can read this desk, but not act on it.")
+    raise NotFound("There is no such conversation.")
+
+
+def require_owner(user: User, run: SupportRun) -> None:
+    if run.customer_id != user.pk:
+        raise NotFound("There is no such conversation.")

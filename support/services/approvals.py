@@ -1,0 +1,217 @@
+"""Staff decide pending calls. The API, the console and Slack all come through here."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Annotated, Any, Self
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+
+from accounts.models import User
+from support.guardrail import Caller, Verdict, describe
+from support.models import Decision, Desk, SupportRun, ToolCall
+from support.services import access, audit, calls, judging, leases, transcript
+from support.services.errors import Conflict, Forbidden, Invalid, NotFound
+from support.services.locking import RunId, locked, parse_id, wake
+from support.services.outcomes import Accepted, Outcome
+from support.text import storable_json
+
+State = ToolCall.State
+
+_Words = Annotated[str, BeforeValidator(lambda text: text or ""), Field(max_length=2000)]
+
+
+class Choice(BaseModel):
+    """`version` is the one that the reviewer saw; `note` is for staff alone."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, str_strip_whitespace=True)
+
+    call_id: str = Field(alias="toolUseId")
+    approve: bool
+    reason: _Words = ""
+    input: dict[str, Any] | None = None
+    note: _Words = ""
+    version: int | None = None
+
+    @model_validator(mode="after")
+    def _check_decline(self) -> Self:
+        if not self.approve and len(self.reason) < 3:
+            raise ValueError("a decline needs a reason of 3 characters or more")
+        return self
+
+
+_CHOICES = TypeAdapter(Annotated[list[Choice], Field(min_length=1, max_length=100)])
+
+
+def decide(*, run_id: RunId, staff: User, decisions: Sequence[Mapping[str, Any]]) -> Outcome:
+    """Record the decisions, all or none, and resume the run."""
+    return accept_decisions(run_id=run_id, staff=staff, decisions=decisions).finish()
+
+
+def accept_decisions(*, run_id: RunId, staff: User, decisions: object) -> Accepted:
+    with _deciding(run_id, staff, decisions) as (run, _):
+        lease = leases.take(run)
+    return Accepted(run.pk, run.revision, run.status, lease)
+
+
+def record(*, run_id: RunId, staff: User, decisions: object) -> list[ToolCall]:
+    """As `decide`, but a worker resumes the run."""
+    with _deciding(run_id, staff, decisions) as (run, decided):
+        wake(run)
+    return decided
+
+
+@contextmanager
+def _deciding(
+    run_id: RunId, staff: User, decisions: object
+) -> Iterator[tuple[SupportRun, list[ToolCall]]]:
+    decider = access.identify(staff.pk)
+    try:
+        require_approver(decider)
+        choices = _parse(decisions)
+        with locked(run_id) as run:
+            if not access.works(decider, run.desk) and run.customer_id != staff.pk:
+                raise NotFound("There is no such conversation.")
+            own = {call.id: call for call in run.calls.filter(is_action=True)}
+            decided = [_decidable(own.get(choice.call_id), choice, decider) for choice in choices]
+            for call, choice in zip(decided, choices, strict=True):
+                (_approve if choice.approve else _decline)(call, choice, decider)
+            calls.update_status(run, own.values())
+            yield run, decided
+    except (Forbidden, NotFound) as refusal:
+        with suppress(NotFound):
+            if asked_of := SupportRun.objects.filter(pk=parse_id(run_id)).first():
+                audit.record("decision.refused", actor_id=staff.pk, run=asked_of, why=str(refusal))
+        raise
+
+
+def require_approver(decider: Caller) -> None:
+    if any(access.works(decider, desk) for desk in Desk.values):
+        return
+    if not ToolCall.objects.filter(run__customer_id=decider.id, verdict=Verdict.CONFIRM).exists():
+        raise Forbidden("You are not an approver.")
+
+
+def _parse(decisions: object) -> list[Choice]:
+    try:
+        choices = _CHOICES.validate_python(storable_json(decisions))
+    except ValidationError as error:
+        raise Invalid(f"Invalid decisions. {describe(error, 'decisions')}.") from None
+    if len({choice.call_id for choice in choices}) < len(choices):
+        raise Invalid("A call is decided twice.")
+    return choices
+
+
+def _decidable(call: ToolCall | None, choice: Choice, decider: Caller) -> ToolCall:
+    if call is None:
+        raise NotFound("This conversation has no such request.")
+    if call.state != State.PENDING or call.has_expired:
+        raise Conflict(_already_decided(call))
+    if refusal := judging.why_not(decider, call):
+        raise Forbidden(refusal)
+    if choice.version not in (None, call.version):
+        raise Conflict("Someone edited this request after you opened it. Please look again.")
+    return call
+
+
+def _already_decided(call: ToolCall) -> str:
+    if call.state in (State.PENDING, State.EXPIRED):
+        return "This request has expired."
+    if call.state == State.CANCELLED:
+        return "This request was withdrawn."
+    decision = call.decisions.select_related("staff").last()
+    return f"This request was already {decision or 'allowed by policy'}."
+
+
+def _approve(call: ToolCall, choice: Choice, decider: Caller) -> None:
+    is_edit = choice.input is not None and not _is_same_input(call, choice.input)
+    if is_edit:
+        calls.overrule(call)
+        call.input, call.version = choice.input, call.version + 1
+    elif call.decisions.filter(version=call.version, staff_id=decider.id).exists():
+        raise Conflict("You have already approved this request. It needs someone else as well.")
+    judgement = judging.judge(call)
+    if judgement.arguments is None or judgement.verdict is Verdict.DENY:
+        what = "That edit cannot be approved" if is_edit else "This can no longer be approved"
+        raise Invalid(f"{what}. {judgement.reason}")
+    judging.apply(call, judgement)
+    _store(call, choice, decider, is_edit=is_edit)
+    if judging.has_enough_approvals(call):
+        call.decided_at = timezone.now()
+        calls.approve(call, judgement.arguments, approver_id=decider.id)
+    else:
+        calls.save(call)
+        transcript.notice(call.run, f"Reviewed, and waiting for one more approval: {call.summary}.")
+
+
+def _is_same_input(call: ToolCall, edited: Mapping[str, Any]) -> bool:
+    if tool := judging.tool_of(call):
+        with suppress(ValidationError):
+            return bool(
+                tool.arguments.model_validate(edited) == tool.arguments.model_validate(call.input)
+            )
+    return False
+
+
+def _decline(call: ToolCall, choice: Choice, decider: Caller) -> None:
+    _store(call, choice, decider, is_edit=False)
+    call.decided_at = timezone.now()
+    calls.overrule(call)
+    outcome = f"Declined: {call.summary}. The reason given: {choice.reason}"
+    calls.settle(call, State.DECLINED, {"reason": choice.reason}, outcome, actor_id=decider.id)
+
+
+def _store(call: ToolCall, choice: Choice, decider: Caller, *, is_edit: bool) -> None:
+    Decision.objects.create(
+        call=call,
+        staff_id=decider.id,
+        version=call.version,
+        approve=choice.approve,
+        edited_input=choice.input if is_edit else None,
+        reason=choice.reason,
+        note=choice.note,
+    )
+    if choice.approve:  # A decline is logged as the call's outcome.
+        action = "call.edited" if is_edit else "call.approved"
+        audit.record(action, actor_id=decider.id, call=call, tool=call.name, rule=call.rule_name)
+
+
+def waiting_for(user: User) -> QuerySet[ToolCall]:
+    """The pending calls that this person can answer now, oldest first."""
+    decider = access.identify(user.pk)
+    desks = [desk for desk in Desk.values if access.works(decider, desk)]
+    asks = Q(verdict=Verdict.ASK, run__desk__in=desks) & ~Q(caller=user) & ~Q(run__customer=user)
+    if not decider.is_superuser:
+        asks &= Q(approver_group__in=decider.groups)
+    answered = Decision.objects.filter(call=OuterRef("pk"), version=OuterRef("version"), staff=user)
+    return ToolCall.objects.filter(
+        asks | Q(verdict=Verdict.CONFIRM, caller=user), ~Exists(answered), state=State.PENDING
+    ).order_by("created_at")
+
+
+def why_not(user: User, call: ToolCall) -> str:
+    """Why this person cannot approve the call now; blank if they can."""
+    if call.state != State.PENDING or call.has_expired:
+        return _already_decided(call)
+    if call.decisions.filter(version=call.version, staff=user).exists():
+        return "You have approved this request. It needs someone else as well."
+    return judging.why_not(access.identify(user.pk), call)
+
+
+def present_facts(call: ToolCall) -> dict[str, Any]:
+    """A waiting call's facts as they are now, which may not be as they were when it was asked."""
+    if call.state != State.PENDING:
+        return dict(call.facts)
+    with transaction.atomic():
+        finding = judging.judge(call).finding
+    return dict(finding.facts if finding else call.facts)

@@ -1,0 +1,16 @@
+from typing import Any
+
+from support.models import AuditEntry, SupportRun, ToolCall
+
+
+def record(
+    action: str,
+    *,
+    actor_id: int | None = None,
+    run: SupportRun | None = None,
+    call: ToolCall | None = None,
+    **data: Any,
+) -> None:
+    """`data` can never be erased, so it takes ids, names of things and amounts, not free text."""
+    run_id = call.run_id if call else run.pk if run else None
+    AuditEntry.objects.create(action=action, actor_id=actor_id, run_id=run_id, call=call, data=data)

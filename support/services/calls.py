@@ -1,0 +1,196 @@
+"""A call's life inside a transaction: proposed, waiting, approved, settled.
+
+The run must be locked, and `call.run` must be that same locked object.
+"""
+
+import json
+import logging
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.db import OperationalError, transaction
+from django.utils import timezone
+from pydantic import BaseModel
+
+from support.guardrail import Caller, Gate, Judgement, Verdict
+from support.models import Handoff, SupportRun, ToolCall
+from support.services import audit, escalation, judging, transcript
+from support.text import storable, storable_json
+from support.tools import Failed, Result
+
+log = logging.getLogger(__name__)
+
+State, Status = ToolCall.State, SupportRun.Status
+
+MAX_RESULT_LENGTH = 16_000
+TOOL_ERROR = "Something went wrong on our side."
+
+
+def open_calls(run: SupportRun) -> list[ToolCall]:
+    """Those that are unfinished, or whose outcome the model has yet to hear."""
+    return list(run.calls.exclude(told=ToolCall.Told.OUTCOME))
+
+
+def propose(call: ToolCall, caller: Caller, *, refusal: str = "") -> None:
+    """Judge a new call, store it, and take it as far as it can go without the network."""
+    judgement = (
+        Judgement(Verdict.DENY, Gate.CHECK, refusal)
+        if refusal
+        else judging.judge(call, caller, is_new=True)
+    )
+    judging.apply(call, judgement)
+    tool = judging.tool_of(call)
+    call.proposal = {
+        "input": call.input,
+        "groups": sorted(caller.groups),
+        # Only the permission that mattered: a whole list on every call would dwarf the call.
+        "permitted": caller.has(tool.permission) if tool else None,
+        "facts": call.facts,
+        "verdict": call.verdict,
+        "gate": call.gate,
+        "rule": call.rule_name,
+        "group": call.approver_group,
+        "approvals": call.approvals_needed,
+    }
+    if tool is None or judgement.arguments is None or judgement.verdict is Verdict.DENY:
+        settle(call, State.DENIED, {"error": judgement.reason})
+        return
+    call.is_action = tool.shows_card or judgement.verdict is not Verdict.ALLOW
+    if call.is_action:
+        call.state = State.APPROVED if judgement.verdict is Verdict.ALLOW else State.PENDING
+        save(call)
+        audit.record(
+            "call.proposed",
+            actor_id=caller.id,
+            call=call,
+            tool=call.name,
+            verdict=call.verdict,
+            rule=call.rule_name,
+        )
+    if judgement.verdict is Verdict.ALLOW:
+        approve(call, judgement.arguments, approver_id=None)
+    else:
+        announce_waiting(call)
+
+
+def announce_waiting(call: ToolCall) -> None:
+    if call.run.status == Status.ACTIVE:
+        call.run.status = Status.AWAITING_APPROVAL
+    whom = "your confirmation" if call.verdict == Verdict.CONFIRM else "approval from our staff"
+    transcript.notice(call.run, f"Waiting for {whom}: {call.summary}.")
+
+
+def approve(call: ToolCall, arguments: BaseModel, *, approver_id: int | None) -> None:
+    """The call has just been judged, so an effect in our own database can follow at once."""
+    tool = judging.tool_of(call)
+    assert tool is not None  # noqa: S101 - an unknown tool is denied
+    call.state = State.APPROVED
+    tool.reserve(call, arguments, approver_id)
+    if not tool.is_local(call):
+        save(call)
+        return
+    try:
+        with transaction.atomic():
+            result = tool.run(call, arguments)
+    except Failed as failure:
+        fail(call, str(failure))
+    except OperationalError:
+        raise
+    except Exception:
+        log.exception("%s failed", call.name)
+        fail(call, TOOL_ERROR)
+    else:
+        succeed(call, result)
+
+
+def succeed(call: ToolCall, result: Result) -> None:
+    call.run.has_read_others_text |= result.has_others_text
+    call.awaits_staff = result.awaits_staff
+    settle(call, State.SUCCEEDED, result.data, result.outcome or f"Done: {call.summary}.")
+    if result.handoff:
+        escalation.hand_off(call.run, *result.handoff)
+
+
+def amend(call: ToolCall, result: Result) -> None:
+    """A finished call has further news. People hear it now, and the model on its next turn."""
+    call.result, call.outcome = _capped(call.state, result.data), result.outcome
+    call.awaits_staff = result.awaits_staff
+    _save_outcome(call)
+
+
+def fail(call: ToolCall, why: str, *, state: str = State.FAILED) -> None:
+    settle(call, state, {"error": why}, f"This could not be done: {call.summary}. {why}")
+    if call.decided_at:
+        # Someone was promised this, so it must not end with an error and nobody looking.
+        summary = f"Approved, but not done: {call.summary}. {why}"
+        escalation.hand_off(call.run, Handoff.Reason.ACTION_FAILED, summary)
+
+
+def expire(call: ToolCall) -> None:
+    overrule(call)
+    outcome = f"Nobody decided this in time, so it was not done: {call.summary}."
+    settle(call, State.EXPIRED, {"detail": "Nobody decided in time."}, outcome)
+    escalation.hand_off(call.run, Handoff.Reason.EXPIRED, f"Expired undecided: {call.summary}.")
+
+
+def cancel(call: ToolCall, why: str, *, actor_id: int | None) -> None:
+    overrule(call)
+    settle(call, State.CANCELLED, {"detail": why}, f"{why} {call.summary}.", actor_id=actor_id)
+
+
+def overrule(call: ToolCall) -> None:
+    """Keep the model from asking for the same thing again until the person writes."""
+    call.run.overruled = [*call.run.overruled, judging.overruling_key(call.name, call.subject)]
+
+
+def settle(
+    call: ToolCall,
+    state: str,
+    data: Mapping[str, Any],
+    outcome: str = "",
+    *,
+    actor_id: int | None = None,
+) -> None:
+    """Give the call its outcome: `data` for the model, `outcome` for people."""
+    run, was_approved = call.run, call.state in (State.APPROVED, State.RUNNING, State.UNKNOWN)
+    call.state, call.finished_at, call.retry_at = state, timezone.now(), None
+    if call.version > 1:
+        data = {**data, "edited_by_staff_to": call.input}
+    call.result = _capped(state, data)
+    call.outcome = storable(outcome) if call.is_action else ""
+    _save_outcome(call)
+    if was_approved and state != State.SUCCEEDED and (tool := judging.tool_of(call)):
+        tool.conclude(call)
+    if call.is_action or state == State.DENIED:
+        audit.record(f"call.{state}", actor_id=actor_id, call=call, tool=call.name, gate=call.gate)
+    if call.turn_id and run.status in (Status.ACTIVE, Status.AWAITING_APPROVAL):
+        run.has_news = True
+
+
+def _save_outcome(call: ToolCall) -> None:
+    if call.told == ToolCall.Told.OUTCOME:
+        call.told = ToolCall.Told.WAITING  # What the model heard is no longer true.
+    save(call)
+    if call.outcome:
+        transcript.notice(call.run, call.outcome)
+
+
+def _capped(state: str, data: Mapping[str, Any]) -> str:
+    text = json.dumps(storable_json({**data, "state": state}), ensure_ascii=False, default=str)
+    if len(text) <= MAX_RESULT_LENGTH:
+        return text
+    cut = {"state": state, "cut": f"Only the start of {len(text):,} characters is shown."}
+    # Half, because quoting it once more can double it.
+    return json.dumps({**cut, "start": text[: MAX_RESULT_LENGTH // 2 - 100]}, ensure_ascii=False)
+
+
+def save(call: ToolCall) -> None:
+    call.revision, call.run.updated_at = call.run.revision, timezone.now()
+    call.save(force_insert=call._state.adding)
+
+
+def update_status(run: SupportRun, calls: Iterable[ToolCall]) -> None:
+    """`calls` must include all of the run's pending ones."""
+    if run.status in (Status.ACTIVE, Status.AWAITING_APPROVAL):
+        is_waiting = any(call.state == State.PENDING for call in calls)
+        run.status = Status.AWAITING_APPROVAL if is_waiting else Status.ACTIVE

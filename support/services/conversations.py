@@ -1,0 +1,125 @@
+"""What the person in a conversation can do: write, withdraw a request, ask for a person."""
+
+import math
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accounts.models import User
+from support.models import Handoff, Message, SupportRun, ToolCall
+from support.services import access, calls, escalation, leases, prompts, transcript
+from support.services.errors import Conflict, Forbidden, Invalid, NotFound, TooFast
+from support.services.locking import RunId, locked, parse_id, wake
+from support.services.outcomes import Accepted, Outcome
+from support.text import storable
+from support.tools import registry
+
+Status = SupportRun.Status
+
+
+def send_message(*, user: User, text: str, run_id: RunId | None = None) -> Outcome:
+    """Store the message and answer it. `reply` is blank if staff or another driver will."""
+    return accept_message(user=user, text=text, run_id=run_id, limit_rate=False).finish()
+
+
+def accept_message(
+    *, user: User, text: object, run_id: RunId | None, key: str = "", limit_rate: bool = True
+) -> Accepted:
+    """Store the message and take the lease together. A repeated `key` stores nothing new."""
+    text = transcript.checked_text(text)
+    if len(key) > 255 or storable(key) != key:
+        raise Invalid("The idempotency key must be plain text of at most 255 characters.")
+    if earlier := _sent_before(user, key, text, run_id):
+        return earlier
+    try:
+        with _own_run(user, run_id, title=text) as run:
+            if limit_rate:
+                _check_rate(user, Message.objects.filter(author=user, role=Message.Role.USER))
+            transcript.add(
+                run, Message.Role.USER, text, author=user, idempotency_key=key, is_unread=True
+            )
+            run.overruled, lease = [], None
+            if run.status == Status.CLOSED:
+                run.status = Status.ACTIVE
+            if run.status != Status.HANDED_OFF:
+                run.has_news, lease = True, leases.take(run)
+    except (IntegrityError, TooFast):
+        if earlier := _sent_before(user, key, text, run_id):
+            return earlier  # Its twin won the race.
+        raise
+    return Accepted(run.pk, run.revision, run.status, lease, run.has_news and lease is None)
+
+
+def _sent_before(user: User, key: str, text: str, run_id: RunId | None) -> Accepted | None:
+    if not key:
+        return None
+    message = Message.objects.filter(author=user, idempotency_key=key).select_related("run").first()
+    if message is None:
+        return None
+    if message.text != text or (run_id is not None and parse_id(run_id) != message.run_id):
+        raise Invalid("This idempotency key was already used for a different message.")
+    run = message.run
+    is_being_answered = bool(run.lease_token) and not run.failures
+    return Accepted(run.pk, message.revision, run.status, None, is_being_answered)
+
+
+def _check_rate(user: User, sent: QuerySet[Message] | QuerySet[SupportRun]) -> None:
+    limit, period = settings.SUPPORT_CHAT_RATE
+    # Counted from rows under the person's lock, so it holds across servers and in a burst.
+    list(User.objects.select_for_update(no_key=True).filter(pk=user.pk).values("pk"))
+    now = timezone.now()
+    times = sent.filter(created_at__gt=now - period).values_list("created_at", flat=True)
+    for oldest in times.order_by("-created_at")[limit - 1 : limit]:
+        raise TooFast(math.ceil((oldest + period - now).total_seconds()))
+
+
+@contextmanager
+def _own_run(user: User, run_id: RunId | None, *, title: str) -> Iterator[SupportRun]:
+    with transaction.atomic(), locked(_start(user, title) if run_id is None else run_id) as run:
+        access.require_owner(user, run)
+        yield run
+
+
+def _start(user: User, title: str) -> RunId:
+    caller = access.identify(user.pk)
+    if not caller.is_active:
+        raise Forbidden("This account is not active.")
+    desk, mark = access.desk_of(caller), secrets.token_hex(8)
+    tools = [tool.spec for tool in registry.available_to(caller, desk)]
+    return SupportRun.objects.create(
+        customer=user,
+        desk=desk,
+        title=" ".join(title.split())[:79] + ("…" if len(title) > 79 else ""),
+        prompt_id=prompts.store(prompts.system_for(desk), tools),
+        briefing=prompts.briefing_for(user.email, mark),
+        mark=mark,
+    ).pk
+
+
+def ask_for_person(*, user: User, run_id: RunId | None) -> SupportRun:
+    with _own_run(user, run_id, title="Talk to a person") as run:
+        if run_id is None:
+            _check_rate(user, user.runs.exclude(pk=run.pk))
+        summary = "They pressed the button to talk to a person."
+        escalation.hand_off(run, Handoff.Reason.CUSTOMER_REQUEST, summary, actor_id=user.pk)
+    return run
+
+
+def withdraw(*, user: User, call_id: str) -> SupportRun:
+    own = ToolCall.objects.filter(pk=storable(call_id), run__customer=user, is_action=True)
+    run_id = own.values_list("run_id", flat=True).first()
+    if run_id is None:
+        raise NotFound("There is no such request.")
+    with locked(run_id) as run:
+        call = run.calls.get(pk=call_id)
+        if call.state != ToolCall.State.PENDING:
+            raise Conflict("This request is no longer waiting, so it cannot be withdrawn.")
+        calls.cancel(call, "You withdrew this request:", actor_id=user.pk)
+        calls.update_status(run, calls.open_calls(run))
+        wake(run)
+    return run

@@ -1,0 +1,26 @@
+"""The one way that a run passes to people, whatever the cause."""
+
+from support.models import Handoff, SupportRun
+from support.services import audit, transcript
+
+_Reason = Handoff.Reason
+_PASSED_ON = "A member of our team will reply here."
+_NOTICES: dict[str, str] = {
+    _Reason.MODEL_FAILURE: f"The assistant is not available just now. {_PASSED_ON}",
+    _Reason.TOO_LONG: f"This conversation has grown too long for the assistant. {_PASSED_ON}",
+    _Reason.TAKEN_OVER: "A member of our team has joined the conversation.",
+}
+
+
+def hand_off(run: SupportRun, reason: str, summary: str, *, actor_id: int | None = None) -> None:
+    """The run must be locked. Any reply that the model has in flight will be dropped."""
+    run.has_news = run.awaits_model = False
+    run.hops, run.failures, run.failing_since = 0, 0, None
+    if run.status == SupportRun.Status.HANDED_OFF:
+        return
+    run.status = SupportRun.Status.HANDED_OFF
+    Handoff.objects.create(run=run, reason=reason, summary=summary)
+    audit.record("handoff.opened", actor_id=actor_id, run=run, reason=reason)
+    transcript.notice(
+        run, _NOTICES.get(reason, f"This conversation has been passed to a person. {_PASSED_ON}")
+    )

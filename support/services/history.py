@@ -1,0 +1,122 @@
+"""The model's append-only history, and how news gets its place in it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, Literal
+
+from pydantic import TypeAdapter
+
+from support.models import Message, SupportRun, ToolCall, Turn
+from support.providers.base import Entry, Notice, Part, Reply, Text, ToolResult
+
+State, Told = ToolCall.State, ToolCall.Told
+
+PARTS: TypeAdapter[list[Part]] = TypeAdapter(list[Part])
+
+_STILL_OPEN = "A notice will follow with the outcome. Do not ask for it again."
+
+
+def entry_of(turn: Turn) -> Entry:
+    return Entry(
+        role="user" if turn.role == "user" else "assistant",
+        parts=PARTS.validate_python(json.loads(turn.parts)),
+        model=turn.model,
+        native=json.loads(turn.native) if turn.native else None,
+    )
+
+
+class History:
+    """Only the lease's holder appends, so a driver reads the stored turns once."""
+
+    def __init__(self, run: SupportRun) -> None:
+        turns = run.turns.filter(is_discarded=False)
+        self.entries = [entry_of(t) for t in turns.only("run", "role", "parts", "model", "native")]
+
+    def add_reply(self, run: SupportRun, reply: Reply, *, keep: bool, **fields: Any) -> Turn:
+        native = json.dumps(reply.native) if keep and reply.native is not None else ""
+        fields |= {"native": native, "stop": reply.stop, **asdict(reply.usage)}
+        return self._add(run, "assistant", reply.parts, is_discarded=not keep, **fields)
+
+    def take_up(self, run: SupportRun, calls: Sequence[ToolCall]) -> None:
+        """Put what is new into one user turn, unless the last turn still waits on its calls."""
+        run.has_news = False
+        unread = list(run.messages.filter(is_unread=True)) if run.has_unread else []
+        person_wrote = any(message.role == Message.Role.USER for message in unread)
+        unanswered = [call for call in calls if call.turn_id and call.told == Told.NOTHING]
+        if not person_wrote and any(call.state in ToolCall.UNFINISHED for call in unanswered):
+            return
+        finished = [call for call in calls if call.state not in ToolCall.UNFINISHED]
+        parts: list[Part] = [
+            *(_result(run, call) for call in unanswered),
+            *(_late_outcome(run, call) for call in finished if call not in unanswered),
+            *(_heard(run, message) for message in unread),
+        ]
+        if not parts:
+            return
+        self._add(run, "user", parts)
+        _mark_told(finished, Told.OUTCOME)
+        _mark_told([call for call in unanswered if call not in finished], Told.WAITING)
+        if unread:
+            Message.objects.filter(pk__in=[m.pk for m in unread]).update(is_unread=False)
+        run.has_unread, run.awaits_model = False, True
+        if person_wrote:
+            run.hops = run.failures = 0
+
+    def articles_read(self) -> list[dict[str, str]]:
+        """The articles that tools have returned since the person last wrote."""
+        found: dict[str, dict[str, str]] = {}
+        for entry in reversed(self.entries):
+            if entry.role == "user" and any(isinstance(part, Text) for part in entry.parts):
+                break
+            for part in entry.parts:
+                if isinstance(part, ToolResult):
+                    for article in json.loads(part.content).get("articles", []):
+                        found[article["url"]] = {"title": article["title"], "url": article["url"]}
+        return list(found.values())
+
+    def _add(self, run: SupportRun, role: str, parts: Sequence[Part], **fields: Any) -> Turn:
+        text = PARTS.dump_json(list(parts)).decode()
+        turn = Turn.objects.create(run=run, role=role, parts=text, **fields)
+        if not turn.is_discarded:
+            self.entries.append(entry_of(turn))
+        return turn
+
+
+def _mark_told(calls: Sequence[ToolCall], told: str) -> None:
+    if calls:
+        ToolCall.objects.filter(pk__in=[call.pk for call in calls]).update(told=told)
+
+
+def without_mark(run: SupportRun, text: str) -> str:
+    """Even a model that leaks the mark gives nobody a way to forge a notice."""
+    return text.replace(run.mark, "[removed]")
+
+
+def _result(run: SupportRun, call: ToolCall) -> ToolResult:
+    if call.state == State.PENDING:
+        waiting = {"state": State.PENDING, "detail": f"Waiting for staff. {_STILL_OPEN}"}
+        return ToolResult(call_id=call.id, content=json.dumps(waiting))
+    if call.state in ToolCall.UNFINISHED:
+        running = {"state": State.RUNNING, "detail": f"Approved and under way. {_STILL_OPEN}"}
+        return ToolResult(call_id=call.id, content=json.dumps(running))
+    content = without_mark(run, call.result)
+    return ToolResult(call_id=call.id, content=content, is_error=call.state != State.SUCCEEDED)
+
+
+def _late_outcome(run: SupportRun, call: ToolCall) -> Notice:
+    return _notice(run, "outcome", f'The request "{call.summary}" has an outcome: {call.result}')
+
+
+def _heard(run: SupportRun, message: Message) -> Text | Notice:
+    if message.role == Message.Role.USER:
+        return Text(text=without_mark(run, message.text))
+    if message.role == Message.Role.STAFF:
+        return _notice(run, "staff_message", f"Staff wrote to the person: {message.text}")
+    return _notice(run, "handoff_over", message.for_model)
+
+
+def _notice(
+    run: SupportRun, topic: Literal["outcome", "staff_message", "handoff_over"], text: str
+) -> Notice:
+    return Notice(topic=topic, text=f"[notice {run.mark}] {without_mark(run, text)}")

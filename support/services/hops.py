@@ -1,0 +1,184 @@
+"""One hop: ask the model, then act on however its turn ended."""
+
+import logging
+import time
+import uuid
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from django.conf import settings
+from django.db import DatabaseError
+from django.utils import timezone
+
+from support.models import Handoff, Message, SupportRun, ToolCall, Turn
+from support.models.calls import new_call_id
+from support.providers.base import Rejected, Reply, Request, Stop, Text, ToolUse, Unavailable
+from support.services import access, calls, escalation, live, prompts, providers, transcript
+from support.services.effects import Record, Work
+from support.services.history import History, without_mark
+from support.services.locking import release_connection
+from support.text import storable, storable_json
+
+log = logging.getLogger(__name__)
+
+Reason = Handoff.Reason
+
+MAX_HOPS = 8
+MAX_CALLS_IN_A_TURN = 10
+MAX_BACKOFF_SECONDS = 30
+DRAFT_INTERVAL_SECONDS = 0.05
+
+
+class _Draft:
+    """Shows pages the text so far: the first piece at once, the rest at a steady pace."""
+
+    def __init__(self, run_id: uuid.UUID) -> None:
+        self._run_id, self._text, self._next_at = run_id, "", 0.0
+
+    def add(self, piece: str) -> None:
+        self._text += piece
+        if piece and time.monotonic() >= self._next_at:
+            try:
+                live.announce_draft(self._run_id, storable(self._text))
+            except DatabaseError as error:
+                log.warning("A draft could not be shown: %s", error)
+            release_connection()
+            self._next_at = time.monotonic() + DRAFT_INTERVAL_SECONDS
+
+
+class Hops:
+    """A driver's dealings with the model."""
+
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self._broken_turns = 0
+
+    def begin(self, run: SupportRun) -> Work | None:
+        if run.hops >= MAX_HOPS:
+            summary = f"The agent took {MAX_HOPS} steps on one message without finishing."
+            escalation.hand_off(run, Reason.HOP_LIMIT, summary)
+            return None
+        system, tools = prompts.load(run.prompt_id)
+        max_tokens = settings.SUPPORT_MAX_TOKENS * (2 if self._broken_turns else 1)
+        request = Request(system, run.briefing, tools, tuple(self.history.entries), max_tokens)
+        return partial(self._ask, run.pk, request)
+
+    def _ask(self, run_id: uuid.UUID, request: Request) -> Record:
+        started = time.monotonic()
+        try:
+            provider = providers.current()
+            reply = provider.complete(request, _Draft(run_id).add)
+        except Unavailable as error:
+            log.warning("The model is unavailable: %s", error)
+            return retry_later
+        except Rejected as error:
+            log.error("The model cannot be used: %s", error)
+            return _give_up
+        milliseconds = round((time.monotonic() - started) * 1000)
+        return partial(self._record, _prepared(reply), provider.model, milliseconds)
+
+    def _record(self, reply: Reply, model: str, milliseconds: int, run: SupportRun) -> None:
+        uses = [part for part in reply.parts if isinstance(part, ToolUse)]
+        text = "\n\n".join(p.text.strip() for p in reply.parts if isinstance(p, Text)).strip()
+        stop = reply.stop
+        if stop in (Stop.REPLY, Stop.PAUSE, Stop.TOOL_USE) and bool(uses) != (
+            stop is Stop.TOOL_USE
+        ):
+            stop = Stop.MALFORMED if uses else Stop.REPLY
+        keep = run.awaits_model and (
+            stop in (Stop.TOOL_USE, Stop.PAUSE) or (stop is Stop.REPLY and bool(text))
+        )
+        turn = self.history.add_reply(run, reply, keep=keep, model=model, milliseconds=milliseconds)
+        if not run.awaits_model:
+            return  # Staff took over while the model was writing.
+        run.hops, run.failures, run.failing_since = run.hops + 1, 0, None
+        if keep and text:
+            sources = _cited(text, self.history.articles_read()) if stop is Stop.REPLY else []
+            transcript.add(run, Message.Role.ASSISTANT, without_mark(run, text), sources=sources)
+
+        match stop:
+            case Stop.TOOL_USE:
+                run.awaits_model = False
+                _propose(run, turn, uses)
+            case Stop.REPLY:
+                run.awaits_model = False
+                if not text:
+                    _fill_silence(run)
+            case Stop.CUT_OFF | Stop.MALFORMED:
+                self._broken_turns += 1
+                if self._broken_turns > 1:
+                    summary = "The model's answer was cut off or malformed twice."
+                    escalation.hand_off(run, Reason.MODEL_FAILURE, summary)
+            case Stop.REFUSAL:
+                escalation.hand_off(run, Reason.REFUSAL, "The model refused to answer.")
+            case Stop.TOO_LONG:
+                summary = "The conversation no longer fits in the model's context."
+                escalation.hand_off(run, Reason.TOO_LONG, summary)
+
+
+def retry_later(run: SupportRun) -> None:
+    """Count a failure. The driver then rests for `backoff`, unless time is up."""
+    now = timezone.now()
+    run.failures += 1
+    if not run.owes_answer:
+        return
+    run.failing_since = run.failing_since or now
+    if now - run.failing_since >= timedelta(seconds=settings.SUPPORT_OUTAGE_SECONDS):
+        _give_up(run)
+    elif run.failures == 1:
+        transcript.notice(
+            run,
+            "The assistant is having trouble just now. Your message is saved and we are trying "
+            "again; if that fails, a person will take over.",
+        )
+
+
+def backoff(run: SupportRun) -> timedelta:
+    return timedelta(seconds=min(2 ** min(run.failures - 1, 10), MAX_BACKOFF_SECONDS))
+
+
+def _give_up(run: SupportRun) -> None:
+    if run.owes_answer:
+        summary = "The model could not be used. The server's log says why."
+        escalation.hand_off(run, Reason.MODEL_FAILURE, summary)
+
+
+def _prepared(reply: Reply) -> Reply:
+    """Storable, with our own ids on its calls."""
+    parts = [
+        Text(text=storable(part.text))
+        if isinstance(part, Text)
+        else ToolUse(
+            id=new_call_id(),
+            provider_id=storable(part.provider_id),
+            name=storable(part.name),
+            input=storable_json(part.input),
+        )
+        for part in reply.parts
+    ]
+    return replace(reply, parts=parts, native=storable_json(reply.native))
+
+
+def _propose(run: SupportRun, turn: Turn, uses: list[ToolUse]) -> None:
+    caller = access.identify(run.customer_id)
+    too_many = f"At most {MAX_CALLS_IN_A_TURN} calls are taken from one turn."
+    for position, use in enumerate(uses):
+        call = ToolCall(
+            id=use.id, run=run, turn=turn, caller_id=caller.id, name=use.name[:128], input=use.input
+        )
+        calls.propose(call, caller, refusal=too_many if position >= MAX_CALLS_IN_A_TURN else "")
+
+
+def _cited(text: str, articles: list[dict[str, str]]) -> list[dict[str, str]]:
+    """Those that the reply names or, if it names none, all that the model read."""
+    named = [a for a in articles if a["url"] in text or a["title"].casefold() in text.casefold()]
+    return named or articles
+
+
+def _fill_silence(run: SupportRun) -> None:
+    """A model may rightly add nothing to one of our notices, but not to a question."""
+    if run.messages.values_list("role", flat=True).last() != Message.Role.NOTICE:
+        transcript.notice(
+            run, "The assistant had no answer to that. Try other words, or ask for a person."
+        )

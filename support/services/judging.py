@@ -1,0 +1,105 @@
+"""Puts a call before the guardrail, with everything read afresh. The run must be locked."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from django.db import DatabaseError
+from django.utils import timezone
+
+from accounts.models import User
+from support import guardrail
+from support.guardrail import Caller, Finding, Judgement, PolicyRule, Refused, Risk, Verdict
+from support.models import ToolCall
+from support.services import access, policy
+from support.tools import Context, Tool, registry
+
+log = logging.getLogger(__name__)
+
+
+def tool_of(call: ToolCall) -> Tool[Any] | None:
+    return registry.find(call.name, call.run.desk)
+
+
+def overruling_key(name: str, subject: str) -> str:
+    return f"{name} {subject}"
+
+
+def judge(call: ToolCall, caller: Caller | None = None, *, is_new: bool = False) -> Judgement:
+    run, tool = call.run, tool_of(call)
+    context = Context(caller or access.identify(call.caller_id), run, call.id)
+
+    def check(arguments: Any) -> Finding:
+        assert tool is not None  # noqa: S101 - the guardrail checks only a known tool's calls
+        if tool.risk is not Risk.READ:
+            # One person's actions take turns, so two runs never lock their orders crosswise.
+            list(
+                User.objects.select_for_update(no_key=True).filter(pk=run.customer_id).values("pk")
+            )
+        finding = _checked(tool, context, arguments)
+        if is_new and call.turn_id and overruling_key(call.name, finding.subject) in run.overruled:
+            raise Refused("This was just decided. Do not ask again unless the person asks you to.")
+        return replace(
+            finding, facts={**finding.facts, "read_others_text": run.has_read_others_text}
+        )
+
+    def rules() -> Iterator[PolicyRule]:
+        yield from policy.rules_for(call.name)
+
+    return guardrail.judge(
+        tool=tool, caller=context.caller, arguments=call.input, check=check, rules=rules()
+    )
+
+
+def _checked(tool: Tool[Any], context: Context, arguments: Any) -> Finding:
+    try:
+        return tool.check(context, arguments)
+    except (Refused, DatabaseError):
+        raise
+    except Exception:
+        log.exception("The check of %s failed", tool.name)
+        raise Refused("This could not be checked, so it was not done.") from None
+
+
+def apply(call: ToolCall, judgement: Judgement) -> None:
+    """Make `judgement` the call's latest."""
+    rule, finding = judgement.rule, judgement.finding
+    call.verdict, call.gate, call.reason = judgement.verdict, judgement.gate, judgement.reason
+    call.rule_name = rule.name if rule else ""
+    if finding:
+        call.summary, call.subject, call.facts = finding.summary, finding.subject, finding.facts
+    asks = rule is not None and judgement.verdict is Verdict.ASK
+    call.approver_group = rule.approver_group if rule and asks else ""
+    call.approvals_needed = (
+        rule.approvals if rule and asks else int(call.verdict == Verdict.CONFIRM)
+    )
+    if rule and call.approvals_needed and call.expires_at is None:
+        call.expires_at = timezone.now() + timedelta(hours=rule.expires_hours)
+
+
+def why_not(decider: Caller, call: ToolCall) -> str:
+    """Why this person's answer would not count under the call's latest verdict, if it would not."""
+    if call.verdict == Verdict.CONFIRM:
+        is_caller = decider.is_active and decider.id == call.caller_id
+        return "" if is_caller else "Only the person who asked for this can confirm it."
+    if decider.id in (call.caller_id, call.run.customer_id):
+        return "Nobody can decide a request of their own."
+    if not access.works(decider, call.run.desk):
+        return "You are not an approver on this desk."
+    if not decider.is_superuser and call.approver_group not in decider.groups:
+        return f"Only {call.approver_group} can decide this."
+    return ""
+
+
+def has_enough_approvals(call: ToolCall) -> bool:
+    if call.verdict == Verdict.ALLOW:
+        return True
+    approvers = call.decisions.filter(version=call.version, approve=True)
+    standing = [
+        staff_id
+        for staff_id in approvers.values_list("staff_id", flat=True)
+        if not why_not(access.identify(staff_id), call)
+    ]
+    return call.verdict != Verdict.DENY and len(standing) >= call.approvals_needed

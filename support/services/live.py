@@ -1,0 +1,153 @@
+"""Tells open pages that a run has changed, and shows them the model's draft.
+
+Both are hints: a page reads what changed from the rows, so a lost hint loses nothing.
+On PostgreSQL they travel by NOTIFY and reach every server.
+"""
+
+import asyncio
+import logging
+import threading
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+
+import psycopg
+from django.db import Error, connection, transaction
+from django.utils import timezone
+
+from support.models import SupportRun
+
+log = logging.getLogger(__name__)
+
+_CHANNEL = "countersign_live"
+# NOTIFY carries under 8,000 bytes. A longer draft stops growing until the reply is stored.
+_MAX_DRAFT_BYTES = 7900
+
+
+class Subscription:
+    """One open page. Hints that arrive while it is busy are merged, not queued."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._ready = asyncio.Event()
+        self._has_changed = False
+        self._draft: str | None = None
+
+    def hint(self, draft: str | None) -> None:
+        with suppress(RuntimeError):  # Its event loop has closed.
+            self._loop.call_soon_threadsafe(self._receive, draft)
+
+    def _receive(self, draft: str | None) -> None:
+        self._has_changed |= draft is None
+        self._draft = draft
+        self._ready.set()
+
+    async def next(self, seconds: float) -> tuple[bool, str | None]:
+        """Whether the run changed, and the draft written since; neither if time ran out."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._ready.wait(), seconds)
+        self._ready.clear()
+        news = self._has_changed, self._draft
+        self._has_changed, self._draft = False, None
+        return news
+
+
+class _Hub:
+    def __init__(self) -> None:
+        self.is_closing = False
+        self._lock = threading.Lock()
+        self._subscriptions: defaultdict[str, set[Subscription]] = defaultdict(set)
+        self._is_watching = False
+
+    @contextmanager
+    def subscribe(self, run_id: uuid.UUID) -> Iterator[Subscription]:
+        subscription = Subscription()
+        with self._lock:
+            self._subscriptions[run_id.hex].add(subscription)
+            if not self._is_watching:
+                self._is_watching = True
+                threading.Thread(target=self._watch, name="live", daemon=True).start()
+        try:
+            yield subscription
+        finally:
+            with self._lock:
+                self._subscriptions[run_id.hex].discard(subscription)
+                if not self._subscriptions[run_id.hex]:
+                    del self._subscriptions[run_id.hex]
+
+    def deliver(self, key: str, draft: str | None = None) -> None:
+        with self._lock:
+            subscriptions = list(self._subscriptions.get(key, ()))
+        for subscription in subscriptions:
+            subscription.hint(draft)
+
+    def close(self) -> None:
+        """End every stream, since an open one keeps the server from stopping."""
+        self.is_closing = True
+        self._deliver_to_all()
+
+    def _deliver_to_all(self) -> None:
+        with self._lock:
+            keys = list(self._subscriptions)
+        for key in keys:
+            self.deliver(key)
+
+    def _watch(self) -> None:
+        while True:
+            try:
+                self._listen() if connection.vendor == "postgresql" else self._poll()
+            except (Error, psycopg.Error) as error:
+                log.warning("Live updates lost the database, and will reconnect: %s", error)
+                time.sleep(1)
+            connection.close()
+            with self._lock:
+                if not self._subscriptions:
+                    self._is_watching = False
+                    return
+
+    def _listen(self) -> None:
+        with psycopg.connect(**connection.get_connection_params(), autocommit=True) as listener:
+            listener.execute(f"LISTEN {_CHANNEL}")
+            self._deliver_to_all()  # Whatever happened before we were listening.
+            while self._subscriptions:
+                for notification in listener.notifies(timeout=5):
+                    key, is_draft, draft = notification.payload.partition(":")
+                    self.deliver(key, draft if is_draft else None)
+
+    def _poll(self) -> None:
+        """SQLite has no NOTIFY: one query a second catches what other processes wrote."""
+        seen: set[tuple[uuid.UUID, int]] = set()
+        while self._subscriptions:
+            time.sleep(1)
+            lately = SupportRun.objects.filter(updated_at__gt=timezone.now() - timedelta(seconds=5))
+            revisions = set(lately.values_list("id", "revision"))
+            for run_id, _ in revisions - seen:
+                self.deliver(run_id.hex)
+            seen = revisions
+
+
+hub = _Hub()
+
+
+def announce_change(run_id: uuid.UUID) -> None:
+    """Takes effect when the transaction commits."""
+    if connection.vendor == "postgresql":
+        _notify(run_id.hex)
+    else:
+        transaction.on_commit(lambda: hub.deliver(run_id.hex))
+
+
+def announce_draft(run_id: uuid.UUID, text: str) -> None:
+    if connection.vendor == "postgresql":
+        fitting = text.encode()[:_MAX_DRAFT_BYTES].decode(errors="ignore")
+        _notify(f"{run_id.hex}:{fitting}")
+    else:
+        hub.deliver(run_id.hex, text)
+
+
+def _notify(payload: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_notify(%s, %s)", [_CHANNEL, payload])

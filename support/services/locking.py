@@ -1,0 +1,62 @@
+"""Every change to a run happens inside `locked`, so changes to one run never interleave."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import connection, transaction
+from django.dispatch import Signal
+from django.utils import timezone
+
+from support.models import SupportRun
+from support.services import live
+from support.services.errors import NotFound
+
+RunId = uuid.UUID | str
+
+# Only a wake-up call: if nobody hears it, the sweep finds the run by `due_at`.
+run_due = Signal()
+
+# An update takes the row's lock on PostgreSQL and the write lock on SQLite alike.
+_LOCK = "UPDATE support_supportrun SET revision = revision + 1 WHERE id = %s RETURNING *"
+_FIELDS = [field.attname for field in SupportRun._meta.fields]
+
+
+class LeaseLost(Exception):
+    """Another driver has taken the run over, so this one may write nothing more."""
+
+
+def parse_id(run_id: RunId) -> uuid.UUID:
+    try:
+        return uuid.UUID(str(run_id))
+    except ValueError:
+        raise NotFound("There is no such conversation.") from None
+
+
+@contextmanager
+def locked(run_id: RunId, *, lease_token: str | None = None) -> Iterator[SupportRun]:
+    """Yields the run as it is now, and saves whatever is assigned to it."""
+    with transaction.atomic():
+        rows = list(SupportRun.objects.raw(_LOCK, [parse_id(run_id).hex]))
+        if not rows:
+            raise NotFound("There is no such conversation.")
+        run = rows[0]
+        if lease_token is not None and run.lease_token != lease_token:
+            raise LeaseLost
+        before = {name: getattr(run, name) for name in _FIELDS}
+        yield run
+        if changed := {n: getattr(run, n) for n in _FIELDS if getattr(run, n) != before[n]}:
+            SupportRun.objects.filter(pk=run.pk).update(**changed)
+        live.announce_change(run.pk)
+
+
+def wake(run: SupportRun) -> None:
+    """Have a worker look at the run once this transaction commits."""
+    run.due_at = timezone.now()
+    transaction.on_commit(lambda: run_due.send(SupportRun, run_id=run.pk), robust=True)
+
+
+def release_connection() -> None:
+    """Hand a pooled connection back before waiting on the network."""
+    if connection.vendor == "postgresql" and not connection.in_atomic_block:
+        connection.close()

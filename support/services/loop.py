@@ -1,0 +1,121 @@
+"""The agent loop.
+
+The rows are the state machine. A driver alternates between one transaction, which records what
+just happened and does all that is due in the database, and one wait on the network, with nothing
+held but its lease. Killing it at any point leaves rows that the next driver can go on from.
+"""
+
+import logging
+import threading
+from datetime import datetime
+
+from django.db import connection
+from django.utils import timezone
+
+from support.models import SupportRun, ToolCall
+from support.services import calls, effects, hops, leases
+from support.services.effects import Record, Work
+from support.services.history import History
+from support.services.leases import Lease
+from support.services.locking import LeaseLost, RunId, locked, release_connection
+
+log = logging.getLogger(__name__)
+
+
+def resume(run_id: RunId) -> None:
+    """Do whatever is due. Safe at any time, from anywhere."""
+    with locked(run_id) as run:
+        lease = leases.take(run)
+    if lease:
+        drive(lease)
+
+
+def drive(lease: Lease) -> None:
+    with leases.keeper.renewing(lease):
+        try:
+            _Driver(lease).run()
+        except LeaseLost:
+            log.warning("Another driver took over run %s", lease.run_id)
+        except Exception:
+            log.exception("Run %s failed, and will be tried again", lease.run_id)
+            _back_off(lease)
+
+
+def drive_in_background(lease: Lease) -> None:
+    def work() -> None:
+        try:
+            drive(lease)
+        finally:
+            connection.close()
+
+    threading.Thread(target=work, name="driver", daemon=True).start()
+
+
+def _back_off(lease: Lease) -> None:
+    release_connection()
+    try:
+        with locked(lease.run_id, lease_token=lease.token) as run:
+            hops.retry_later(run)
+            leases.release(run, due_at=timezone.now() + hops.backoff(run))
+    except Exception as error:
+        log.warning("Run %s will resume when its lease lapses: %r", lease.run_id, error)
+
+
+class _Driver:
+    def __init__(self, lease: Lease) -> None:
+        self._lease = lease
+        self._hops: hops.Hops | None = None
+        self._is_backing_off = False
+
+    def run(self) -> None:
+        record: Record | None = None
+        while True:
+            with locked(self._lease.run_id, lease_token=self._lease.token) as run:
+                if record:
+                    record(run)
+                    self._is_backing_off |= record is hops.retry_later
+                work = self._advance(run)
+            if work is None:
+                return
+            release_connection()
+            record = work()
+
+    def _advance(self, run: SupportRun) -> Work | None:
+        """The next thing to wait for, or None once the lease has been let go."""
+        open_calls = calls.open_calls(run)
+        work = self._next_effect(open_calls) or self._next_hop(run, open_calls)
+        calls.update_status(run, open_calls)
+        if work is None:
+            if not run.awaits_model:
+                run.hops = run.failures = 0
+            leases.release(run, due_at=_next_due(run, open_calls))
+        return work
+
+    def _next_effect(self, open_calls: list[ToolCall]) -> Work | None:
+        for call in open_calls:
+            if call.has_expired:
+                calls.expire(call)
+            elif effects.is_due(call) and (work := effects.begin(call)):
+                return work
+        return None
+
+    def _next_hop(self, run: SupportRun, open_calls: list[ToolCall]) -> Work | None:
+        if not run.owes_answer:
+            return None
+        self._hops = self._hops or hops.Hops(History(run))
+        if run.has_news:
+            self._hops.history.take_up(run, open_calls)
+        # A new message clears the failures, and so earns an attempt and an answer of its own.
+        if not run.awaits_model or (self._is_backing_off and run.failures):
+            return None
+        return self._hops.begin(run)
+
+
+def _next_due(run: SupportRun, open_calls: list[ToolCall]) -> datetime | None:
+    times = [
+        call.expires_at if call.state == ToolCall.State.PENDING else call.retry_at
+        for call in open_calls
+    ]
+    if run.awaits_model:
+        times.append(timezone.now() + hops.backoff(run))
+    return min(filter(None, times), default=None)

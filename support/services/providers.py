@@ -1,0 +1,31 @@
+"""Chooses the provider that the settings name."""
+
+from functools import lru_cache
+
+from django.conf import settings
+
+from support.providers.anthropic import AnthropicProvider
+from support.providers.base import Provider, Rejected
+from support.providers.builtin import BuiltinProvider
+from support.search import embeddings
+
+_anthropic = lru_cache(maxsize=4)(AnthropicProvider)
+_builtin = lru_cache(maxsize=1)(BuiltinProvider)
+
+
+def current() -> Provider:
+    return named(settings.SUPPORT_MODEL)
+
+
+def named(model: str) -> Provider:
+    kind, _, name = model.partition(":")
+    if model == "builtin":
+        return _builtin(embeddings.embed)
+    if kind == "anthropic" and name:
+        return _anthropic(
+            name=name,
+            api_key=settings.ANTHROPIC_API_KEY,
+            base_url=settings.ANTHROPIC_BASE_URL,
+            timeout=settings.SUPPORT_MODEL_TIMEOUT_SECONDS,
+        )
+    raise Rejected(f"SUPPORT_MODEL is {model!r}; it must be anthropic:NAME or builtin.")

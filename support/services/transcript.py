@@ -1,0 +1,38 @@
+"""Adds lines to what people read. The run must be locked."""
+
+from typing import Any
+
+from django.utils import timezone
+
+from support.models import Message, SupportRun
+from support.services.errors import Invalid
+from support.text import storable
+
+MAX_MESSAGE_LENGTH = 4000
+
+
+def checked_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise Invalid("The message must be text.")
+    text = text.strip()
+    if not text:
+        raise Invalid("The message is empty.")
+    if len(text) > MAX_MESSAGE_LENGTH:
+        raise Invalid(
+            f"The message has {len(text):,} characters; the most is {MAX_MESSAGE_LENGTH:,}."
+        )
+    return storable(text)
+
+
+def add(
+    run: SupportRun, role: str, text: str, *, is_unread: bool = False, **fields: Any
+) -> Message:
+    run.updated_at = timezone.now()
+    run.has_unread |= is_unread
+    return Message.objects.create(
+        run=run, role=role, text=text, is_unread=is_unread, revision=run.revision, **fields
+    )
+
+
+def notice(run: SupportRun, text: str, *, for_model: str = "") -> None:
+    add(run, Message.Role.NOTICE, text, for_model=for_model, is_unread=bool(for_model))

@@ -1,0 +1,51 @@
+"""Huey's jobs. Huey drops a job when a worker takes it, so each is only a wake-up call."""
+
+from typing import Any
+
+import psycopg
+from django.conf import settings
+from django.db import connection
+from huey import Huey, PostgresHuey, RedisHuey, SqliteHuey
+
+from support.services import loop, sweep
+from support.services.locking import run_due
+
+
+class Jobs:
+    """Made by the processes that serve or work, so that other commands open no queue."""
+
+    def __init__(self) -> None:
+        self.huey = _queue()
+        self._resume_run = self.huey.task(name="resume_run")(loop.resume)
+        run_due.connect(self._on_run_due)
+
+    def _on_run_due(self, run_id: object, **kwargs: Any) -> None:
+        self._resume_run(str(run_id))
+
+    def sweep(self) -> None:
+        for run_id in sweep.due_runs():
+            self._resume_run(str(run_id))
+
+
+def _queue() -> Huey:
+    if settings.REDIS_URL:
+        return RedisHuey("countersign", results=False, url=settings.REDIS_URL)
+    if connection.vendor == "postgresql":
+        params = connection.get_connection_params()
+        params.pop("cursor_factory", None)
+        params.pop("context", None)
+        huey = PostgresHuey(
+            "countersign",
+            results=False,
+            create_tables=False,
+            connection=lambda: psycopg.connect(**params),
+        )
+        # Processes that start together would otherwise race to create the same tables.
+        with psycopg.connect(**params) as setup:
+            setup.execute("SELECT pg_advisory_xact_lock(hashtext('countersign huey'))")
+            for statement in huey.storage.ddl:
+                setup.execute(statement)
+        return huey
+    return SqliteHuey(
+        "countersign", results=False, filename=str(settings.DATA_DIR / "jobs.sqlite3")
+    )

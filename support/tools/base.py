@@ -1,0 +1,110 @@
+"""What a tool declares, and what it may answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from support.guardrail import Caller, Finding, Risk
+from support.models import Desk, SupportRun, ToolCall
+from support.providers.base import ToolSpec
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+
+@dataclass(frozen=True)
+class Context:
+    """The caller is the run's own person, or a member of staff asking on their behalf."""
+
+    caller: Caller
+    run: SupportRun
+    call_id: str
+
+
+@dataclass(frozen=True)
+class Result:
+    """`data` goes to the model; `outcome` tells people, in our words, what was done."""
+
+    data: Mapping[str, Any] = field(default_factory=dict)
+    outcome: str = ""
+    # The effect is a task that staff have yet to carry out.
+    awaits_staff: bool = False
+    has_others_text: bool = False
+    handoff: tuple[str, str] | None = None
+
+
+class Failed(Exception):
+    """The effect certainly did not happen. The message is safe for the person to read."""
+
+
+class Unknown(Exception):
+    """Whether the effect happened cannot be found out, so a person must look."""
+
+
+class NotYet(Exception):
+    """Nothing is settled, but asking again after `delay` may settle it."""
+
+    def __init__(self, delay: timedelta) -> None:
+        self.delay = delay
+
+
+A = TypeVar("A", bound=BaseModel)
+
+
+class Tool(Generic[A]):
+    name: str
+    description: str
+    arguments: type[A]
+    # None lets anyone who is signed in call it.
+    permission: str | None
+    risk: Risk
+    desks: tuple[str, ...] = (Desk.SHOP, Desk.IT)
+    # The facts that `check` gathers, which are those that a rule may name.
+    fact_names: frozenset[str] = frozenset()
+
+    def check(self, context: Context, arguments: A) -> Finding:
+        """Check ownership and limits, and gather the facts; raise `Refused` to deny.
+
+        It runs in a transaction, several times for one call, so it uses no network.
+        """
+        given = arguments.model_dump(mode="json", exclude_none=True)
+        listed = ", ".join(f"{name}: {value}" for name, value in given.items())
+        title = self.name.replace("_", " ").capitalize()
+        return Finding(summary=f"{title} ({listed})"[:300] if listed else title)
+
+    def run(self, call: ToolCall, arguments: A) -> Result:
+        """Do it; raise `Failed` if it was not done. Any other error leads to `recover`."""
+        raise NotImplementedError
+
+    def is_local(self, call: ToolCall) -> bool:
+        """True if `run` touches only our database, and so can commit together with the call."""
+        return False
+
+    def recover(self, call: ToolCall, arguments: A) -> Result | None:
+        """Find out what an interrupted `run` did. None means that running it again is safe."""
+        if self.risk is Risk.READ:
+            return None
+        raise Unknown
+
+    def reserve(self, call: ToolCall, arguments: A, approver_id: int | None) -> None:
+        """Hold what the effect will need, in the transaction that approves the call."""
+
+    def conclude(self, call: ToolCall) -> None:
+        """Bring what `reserve` holds into line with a call that stopped short of success."""
+
+    def warnings(self, facts: Mapping[str, Any]) -> list[str]:
+        """What a reviewer should notice in these facts."""
+        return []
+
+    @property
+    def shows_card(self) -> bool:
+        return self.risk is not Risk.READ
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        return ToolSpec(self.name, self.description, self.arguments.model_json_schema())

@@ -1,0 +1,29 @@
+from pydantic import Field
+
+from support.guardrail import Risk
+from support.models import Article, Desk, ToolCall
+from support.search import articles
+from support.tools.base import Arguments, Result, Tool
+
+
+class SearchArguments(Arguments):
+    query: str = Field(min_length=1, max_length=4000, description="The question, in plain words.")
+
+
+class SearchHelp(Tool[SearchArguments]):
+    name = "search_help"
+    description = (
+        "Search the help articles. Use it before stating any policy or procedure. "
+        "It returns nothing when no article is relevant."
+    )
+    arguments = SearchArguments
+    permission = None
+    risk = Risk.READ
+
+    def run(self, call: ToolCall, arguments: SearchArguments) -> Result:
+        on_it_desk = call.run.desk == Desk.IT
+        audience = Article.Audience.EMPLOYEES if on_it_desk else Article.Audience.CUSTOMERS
+        hits = articles.search(arguments.query, audience)
+        return Result(
+            {"articles": [{"title": h.title, "url": h.url, "text": h.text} for h in hits]}
+        )
