@@ -19,7 +19,7 @@ KEYWORD_WEIGHT, PASSAGE_WEIGHT, TITLE_WEIGHT = 0.2, 0.4, 0.4
 # A document is relevant if it is this like the query, with credit for the words that they share.
 LEAST_LIKENESS = 0.35
 SHARED_WORDS_CREDIT = 0.25
-# Without vectors, it must hold this share of the query's words.
+# Without vectors, it must hold this share of the query's words; one in its title counts twice.
 LEAST_SHARED_WORDS = 0.5
 # A runner-up much less like the query than the best is noise.
 RUNNER_UP_MARGIN = 0.2
@@ -52,10 +52,13 @@ class Document:
         return [self.title, *(f"{self.title}\n{passage}" for passage in self.passages)]
 
     @cached_property
-    def keywords(self) -> list[list[str]]:
+    def title_keywords(self) -> list[str]:
+        return keywords(self.title)
+
+    @cached_property
+    def passage_keywords(self) -> list[list[str]]:
         # The title counts twice: it says what the whole document is about.
-        title = keywords(self.title) * 2
-        return [title + keywords(passage) for passage in self.passages]
+        return [self.title_keywords * 2 + keywords(passage) for passage in self.passages]
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,8 @@ class Index:
 
     def __init__(self, documents: Sequence[Document]) -> None:
         self._bounds = np.cumsum([0, *(len(document.passages) for document in documents)])
-        corpus = [words for document in documents for words in document.keywords]
+        corpus = [words for document in documents for words in document.passage_keywords]
+        self._title_words = [document.title_keywords for document in documents]
         self._bm25 = None
         if any(corpus):
             self._bm25 = bm25s.BM25()
@@ -89,7 +93,7 @@ class Index:
         by_passage, shared = self._keyword_scores(query)
         scores = self._best_passage(by_passage)
         if vector is None or not self.has_vectors:
-            relevant = shared >= LEAST_SHARED_WORDS
+            relevant = shared + self._shared_with_titles(query) >= LEAST_SHARED_WORDS
             relevant &= scores >= scores[relevant].max(initial=0) / 2
         else:
             # Not `@`: its thread pool is many times slower on a busy machine.
@@ -122,6 +126,11 @@ class Index:
                 if word in subject:
                     found += for_word > 0
         return scores, self._best_passage(found) / max(len(subject), 1)
+
+    def _shared_with_titles(self, query: str) -> np.ndarray:
+        subject = set(keywords(query, _NOT_A_SUBJECT))
+        counts = [len(subject.intersection(words)) for words in self._title_words]
+        return np.array(counts) / max(len(subject), 1)
 
     def _best_passage(self, scores: np.ndarray) -> np.ndarray:
         return np.maximum.reduceat(scores, self._bounds[:-1])

@@ -1,6 +1,8 @@
 """Where a conversation stands, read from its history."""
 
 import json
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +12,22 @@ from support.providers.base import Notice, Request, Text, ToolResult, ToolUse
 from support.providers.builtin.extraction import Amount
 
 MODEL = "builtin"
+
+
+@dataclass(frozen=True)
+class Say:
+    text: str
+    # Names the question, if `text` ends in one whose answer matters.
+    asks: str = ""
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: str
+    arguments: dict[str, Any]
+
+
+Step = Say | Call
 
 
 class Memory(BaseModel):
@@ -33,27 +51,13 @@ class Memory(BaseModel):
     misses: int = 0
     # Messages that came together with an earlier one, and wait their turn.
     unread: list[str] = []
+    # An action held back until those are answered, because it may wait hours for staff.
+    deferred: list[Call] = []
 
     def begin(self, route: str, request: str) -> None:
         self.route, self.request = route, request
         self.asked, self.options, self.next_page, self.is_open = "", [], None, True
         self.amount, self.amount_unclear, self.reason = None, False, ""
-
-
-@dataclass(frozen=True)
-class Say:
-    text: str
-    # Names the question, if `text` ends in one whose answer matters.
-    asks: str = ""
-
-
-@dataclass(frozen=True)
-class Call:
-    tool: str
-    arguments: dict[str, Any]
-
-
-Step = Say | Call
 
 
 @dataclass
@@ -94,7 +98,7 @@ class Conversation:
                         self.outcomes[part.id] = Outcome(Call(part.name, arguments), {})
                     case ToolResult() if part.call_id in self.outcomes:
                         self.result = self.outcomes[part.call_id]
-                        self.result.data = _object_in(part.content)
+                        self.result.data = _final_object(part.content)
                     case Notice(topic="outcome"):
                         self._hear_outcome(part.text)
                     case Notice(topic="handoff_over"):
@@ -102,18 +106,26 @@ class Conversation:
                         self.result, self.late, self.handed_back = None, [], True
         return self
 
+    @property
+    def waiting(self) -> list[Outcome]:
+        return [each for each in self.outcomes.values() if each.state in ("pending", "running")]
+
     def _hear_outcome(self, notice: str) -> None:
-        waiting = [each for each in self.outcomes.values() if each.state in ("pending", "running")]
-        named = [each for call_id, each in self.outcomes.items() if call_id in notice]
-        for outcome in named or (waiting if len(waiting) == 1 else []):
-            outcome.data = _object_in(notice)
+        """A notice names its call in words, so it is the one whose arguments it repeats most."""
+        if waiting := self.waiting:
+            outcome = max(
+                waiting,
+                key=lambda each: sum(
+                    str(value) in notice for value in each.call.arguments.values()
+                ),
+            )
+            outcome.data = _final_object(notice)
             self.late.append(outcome)
 
 
-def _object_in(text: str) -> dict[str, Any]:
-    """Empty if there is none, as when a huge result was cut short."""
-    try:
-        found: dict[str, Any] = json.loads(text[text.index("{") : text.rindex("}") + 1])
-    except ValueError:
-        return {}
-    return found
+def _final_object(text: str) -> dict[str, Any]:
+    """The JSON object that `text` ends in, if any."""
+    for brace in re.finditer("{", text):
+        with suppress(ValueError):
+            return dict(json.loads(text[brace.start() :]))
+    return {}

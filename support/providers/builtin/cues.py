@@ -24,7 +24,8 @@ _STAFF = r"""(human|person|agent|operator|representative|rep|manager|supervisor|
     |anyone|staff|advis[eo]r|technician)s?"""
 PERSON = pattern(rf"""
     {_STAFF} | people | team | support | service | assistance | assistant | employee | help_?desk
-    | complain\w* | claim | escalate | speak | talk | call | phone | contact | reach | boss | charge
+    | complain\w* | claim | grievance | escalate
+    | speak | talk | call | phone | contact | reach | boss | charge
 """)
 ASKS_FOR_PERSON = pattern(rf"""
     (speak|talk|chat)(ing)?_(to|with)_(\w+_){{0,3}}{_STAFF}
@@ -53,6 +54,7 @@ _NEGATION = re.compile(
     |live|full|partial|have|been|being|was))*\s+$""".replace("\n    ", ""),
     re.IGNORECASE,
 )
+_AFTER_ALL = re.compile(r",? (but i( will|'ll)\b(?! (want|need|take))|unless)", re.IGNORECASE)
 
 
 def tidied(text: str, key_words: Sequence[str] = ()) -> str:
@@ -78,4 +80,6 @@ def denies(cue: re.Pattern[str], text: str) -> bool:
 
 
 def _is_negated(found: re.Match[str]) -> bool:
+    if _AFTER_ALL.match(found.string, found.end()):
+        return False
     return bool(_NEGATION.search(found.string, max(0, found.start() - 80), found.start()))

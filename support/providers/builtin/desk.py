@@ -9,7 +9,7 @@ from typing import Any
 
 from support.providers.builtin import cues
 from support.providers.builtin.conversation import Call, Conversation, Outcome, Say, Step
-from support.providers.builtin.routing import Router
+from support.providers.builtin.routing import Router, features
 
 LONGEST_QUOTE = 900
 ANYTHING_ELSE = "Is there anything else I can help with?"
@@ -32,16 +32,20 @@ SMALL_TALK = {Route.GREETING, Route.THANKS}
 EXAMPLES: dict[str, list[str]] = {
     route: [phrase.strip() for phrase in phrases.split("|")]
     for route, phrases in {
-        Route.PERSON: """let me speak with a real person | human please | is a live agent available
+        Route.PERSON: """let me speak with a real person | human please
+            | is a live agent available
             | put me through to your staff | I'd rather talk to somebody than a bot
             | how do I reach customer support | what number can I phone your support team on
             | can I email customer service | I need to get in touch with customer care
             | get me your manager | I wish to make a formal complaint | please escalate this
-            | where do I complain about your company | I'm unhappy and am lodging a claim against you
+            | where do I complain about your company
+            | I'm unhappy and am lodging a claim against you
             | could an operator call me | when is the support line staffed
-            | help me contact one of your people""",
+            | help me contact one of your people | how do I file a complaint
+            | help me submit a grievance about how I was treated | I have a complaint""",
         Route.GREETING: """hello | hi | hey there | good morning | good evening | hi, how are you
-            | hello, I have a question | help | can you help me | I need some help | anybody there""",
+            | hello, I have a question | help | can you help me
+            | I need some help | anybody there""",
         Route.THANKS: """thanks | thank you very much | great, cheers | perfect | ok | got it | bye
             | goodbye, have a nice day | that's all I needed | that helped, much appreciated
             | cool | all good now | nothing else""",
@@ -78,6 +82,8 @@ class Desk(ABC):
 
     # Finishes the sentence "I can ...".
     abilities: str
+    # The tools that may wait for approval.
+    actions: Collection[str]
 
     def __init__(self, conversation: Conversation, router: Router) -> None:
         self.conversation = conversation
@@ -87,9 +93,13 @@ class Desk(ABC):
     @abstractmethod
     def route(self, text: str) -> str: ...
 
+    @abstractmethod
     def is_detail(self, text: str) -> bool:
         """Whether `text` only adds to the message before it."""
-        return False
+
+    def amends(self, text: str) -> bool:
+        """Whether `text` carries on the request in hand, as "sorry, I meant A101" does."""
+        return self.memory.is_open and self.memory.route not in set(Route) and self.is_detail(text)
 
     def answer(self, asked: str, text: str, route: str) -> Step | None:
         """The next step if `text` answers our question, or None if it changes the subject."""
@@ -139,7 +149,7 @@ class Desk(ABC):
             return None
         if articles := outcome.data.get("articles"):
             self.memory.misses = 0
-            return Say(quoted(articles[0]))
+            return Say(quoted(articles[0], self.memory.request))
         self.memory.misses += 1
         if self.memory.misses > 1:
             return self.hand_off("cannot_resolve", "Found no answer after two tries")
@@ -188,8 +198,13 @@ def literal(text: object) -> str:
     return re.sub(r"([\\`*_\[\]<>|~&])", r"\\\1", " ".join(str(text).split()))
 
 
-def quoted(article: dict[str, Any]) -> str:
+def quoted(article: dict[str, Any], question: str) -> str:
     text = article["text"].strip()
+    if len(text) > LONGEST_QUOTE:
+        paragraphs = text.split("\n\n")
+        asked = features(question)
+        nearest = max(paragraphs, key=lambda paragraph: len(asked & features(paragraph)))
+        text = text[text.index(nearest) :]
     if len(text) > LONGEST_QUOTE:
         end = max(text.rfind(mark, 0, LONGEST_QUOTE) for mark in (". ", "\n"))
         text = f"{text[: end + 1 if end > 0 else LONGEST_QUOTE].rstrip()} […]"

@@ -18,7 +18,7 @@ _CURRENCY = rf"[$€£¥₹]|(?<![A-Za-z])(?:{_CODES}|(?i:usd|eur|gbp|(?:{'|'.jo
 _NUMBER = r"\d{1,3}(?:[ \u00a0\u202f']\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*"
 _PRICED = re.compile(
     rf"(?P<minus>(?<!\S)-)?(?:(?P<before>{_CURRENCY})\s?(?P<first>{_NUMBER})"
-    rf"|(?<![\w#.,-])(?P<second>{_NUMBER})\s?(?P<after>{_CURRENCY})(?!\d))"
+    rf"|(?<![\w#.,])(?<!\w-)(?P<second>{_NUMBER})\s?(?P<after>{_CURRENCY})(?!\d))"
 )
 _BARE = re.compile(
     rf"(?P<minus>(?<!\S)-)?(?<![\w#.,])(?P<first>{_NUMBER})"

@@ -47,38 +47,55 @@ def _shop_router(embed: Embed) -> Router:
 
 def _steps(desk: Desk) -> list[Step]:
     """What to say about each piece of news in turn, up to the first call."""
-    conversation, memory = desk.conversation, desk.memory
-    unread = memory.unread = [cues.tidied(text) for text in memory.unread]
-    steps: list[Step] = []
+    memory = desk.memory
+    memory.unread = [cues.tidied(text) for text in memory.unread]
     # A plea for a person, or a change of heart, overtakes whatever came before it.
-    interrupts = [place for place, text in enumerate(unread) if desk.route(text) in _INTERRUPTS]
-    if interrupts:
-        del unread[: interrupts[0]]
-    elif conversation.result and (step := desk.after(conversation.result)):
+    urgent = [place for place, text in enumerate(memory.unread) if desk.route(text) in _INTERRUPTS]
+    steps: list[Step] = []
+    if urgent:
+        memory.unread, memory.deferred = memory.unread[urgent[0] :], []
+    elif step := _after_calls(desk):
         steps.append(step)
-    elif conversation.late and not unread and (step := desk.follow_up(conversation.late[-1])):
-        # A question of ours may still be open, and news of an earlier request does not close it.
-        is_open = memory.asked not in ("", "more", "person")
-        steps.append(
-            Say("We can carry on whenever you're ready.", memory.asked) if is_open else step
-        )
 
-    while unread and not (steps and isinstance(steps[-1], Call)):
-        text = unread.pop(0)
-        while unread and desk.is_detail(unread[0]):
-            text = f"{text} {unread.pop(0)}"
-        route = desk.route(text)
-        asked = steps[-1].asks if steps and isinstance(steps[-1], Say) else memory.asked
+    while memory.unread:
+        if steps and isinstance(last := steps[-1], Call):
+            if last.tool not in desk.actions:
+                break
+            memory.deferred.append(last)
+            memory.asked = ""
+            steps.pop()
+        _take_message(desk, steps)
+
+    if memory.deferred and not (steps and isinstance(steps[-1], Call)):
+        steps.append(memory.deferred.pop(0))
+    opening = "You're back with the automated assistant. " if desk.conversation.handed_back else ""
+    return steps or [Say(opening + ANYTHING_ELSE, asks="more")]
+
+
+def _after_calls(desk: Desk) -> Step | None:
+    conversation, memory = desk.conversation, desk.memory
+    if conversation.result:
+        is_overtaken = memory.unread and desk.amends(memory.unread[0])
+        return None if is_overtaken else desk.after(conversation.result)
+    if not conversation.late or memory.unread:
+        return None
+    if memory.asked not in ("", "more", "person"):
+        # News of an earlier request does not close our open question.
+        return Say("We can carry on whenever you're ready.", memory.asked)
+    return desk.follow_up(conversation.late[-1])
+
+
+def _take_message(desk: Desk, steps: list[Step]) -> None:
+    memory = desk.memory
+    text = memory.unread.pop(0)
+    while memory.unread and desk.is_detail(memory.unread[0]):
+        text = f"{text} {memory.unread.pop(0)}"
+    route = desk.route(text)
+    asked, memory.asked = memory.asked, ""
+    if steps and isinstance(steps[-1], Say):
         # They cannot be saying yes or no to a question that they have yet to see.
-        if steps and (cues.YES.search(text) or cues.NO.search(text)):
-            asked = ""
-        memory.asked = ""
-        if route not in _INTERRUPTS and (step := desk.answer(asked, text, route)):
-            steps[-1:] = [step]
-        elif route not in SMALL_TALK or not (unread or steps):
-            steps.append(desk.start(route, text))
-
-    if steps:
-        return steps
-    opening = "You're back with the automated assistant. " if conversation.handed_back else ""
-    return [Say(opening + ANYTHING_ELSE, asks="more")]
+        asked = "" if cues.YES.search(text) or cues.NO.search(text) else steps[-1].asks
+    if route not in _INTERRUPTS and (step := desk.answer(asked, text, route)):
+        steps[-1:] = [step]
+    elif route not in SMALL_TALK or not (memory.unread or steps or memory.deferred):
+        steps.append(desk.start(memory.route if desk.amends(text) else route, text))

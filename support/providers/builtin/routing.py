@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import Stemmer
@@ -30,7 +31,7 @@ class Router:
         self._phrases = [phrase for phrases in examples.values() for phrase in phrases]
         sizes = [len(phrases) for phrases in examples.values()]
         self._labels = np.repeat(np.eye(len(sizes)), sizes, axis=0)
-        counts = Counter(feature for phrase in self._phrases for feature in _features(phrase))
+        counts = Counter(feature for phrase in self._phrases for feature in features(phrase))
         self._columns = {feature: column for column, feature in enumerate(counts)}
         self._rarity = np.log((1 + len(self._phrases)) / np.array(list(counts.values())))
         self._spellings = np.array([self._spelling(phrase) for phrase in self._phrases])
@@ -65,12 +66,12 @@ class Router:
         return np.linalg.solve(likeness + _SMOOTHING * np.eye(len(likeness)), self._labels)
 
     def _spelling(self, text: str) -> np.ndarray:
-        features = _features(text)
-        known = [self._columns[feature] for feature in features if feature in self._columns]
+        found = features(text)
+        known = [self._columns[feature] for feature in found if feature in self._columns]
         row = np.zeros(len(self._columns), dtype=np.float32)
         row[known] = self._rarity[known]
         # Words that no example has still count, against every example alike.
-        unknown = (len(features) - len(known)) * self._rarity.mean() ** 2
+        unknown = (len(found) - len(known)) * self._rarity.mean() ** 2
         return row / np.float32(np.sqrt(row @ row + unknown) or 1)
 
 
@@ -78,12 +79,12 @@ def _blend(meaning: np.ndarray, spelling: np.ndarray) -> np.ndarray:
     return MEANING_WEIGHT * meaning + (1 - MEANING_WEIGHT) * spelling
 
 
-def _features(text: str) -> set[str]:
+def features(text: str) -> set[str]:
     """Stems, their pairs, and runs of four letters, which survive a typing slip."""
     words = re.findall(r"\w+", text.casefold())
     stems = Stemmer.Stemmer("english", 0).stemWords(words)
     return {
         *(f"={stem}" for stem in stems),
-        *(f"{first} {second}" for first, second in zip(stems, stems[1:], strict=False)),
+        *(f"{first} {second}" for first, second in pairwise(stems)),
         *(f"<{word}>"[start : start + 4] for word in words for start in range(len(word) - 1)),
     }

@@ -11,15 +11,26 @@ from support.providers.builtin.shop.wording import Order
 
 _ANOTHER_ORDER = cues.pattern(r"(another|other|different|an|one_of_my)_(order|purchase)s?")
 _THE_OTHER = cues.pattern(r"the_other")
+_ANY_NEWS = cues.pattern(r"""
+    ((and|so|ok),?_)?(how_long(_(will|does)_(it|that|this)_take)? | any_(news|updates?)(_yet)?
+    | (is|has|was)_(it|that)_(been_)?(approved|done|reviewed)(_yet)? | what_happens_(now|next))
+""")
 _MORE = cues.pattern(r"more | older | earlier | next_page | none_of | not_(there|listed)")
 _QUESTION = cues.pattern(r"^(what|how|where|when|which|who|why|do_you|can_i)(?!_(i|you)\s)")
 
 
 class ShopDesk(Desk):
     abilities = "look up your orders, request a refund and answer questions from our help articles"
+    actions = ("issue_refund",)
 
     def route(self, text: str) -> str:
-        return intent.route_of(text, self.router)
+        route = intent.route_of(text, self.router)
+        is_vague = route in (Route.HELP, ShopRoute.ORDER_STATUS) and _ANY_NEWS.fullmatch(
+            text.strip("?!. ")
+        )
+        if is_vague and self.conversation.waiting:
+            return ShopRoute.REFUND_STATUS
+        return route
 
     def is_detail(self, text: str) -> bool:
         return intent.is_only_details(text)
@@ -29,8 +40,7 @@ class ShopDesk(Desk):
             return super().start(route, text)
         memory = self.memory
         numbers = extraction.order_numbers(text)
-        # "Sorry, I meant A101" carries on with the same request.
-        if not (memory.route in set(ShopRoute) and memory.is_open and self.is_detail(text)):
+        if not self.amends(text):
             memory.begin(route, text)
             memory.reason = text if intent.gives_reason(text) else ""
             memory.amount_unclear = bool(intent.PART_ONLY.search(text))
@@ -51,7 +61,7 @@ class ShopDesk(Desk):
         memory = self.memory
         is_brief = len(text.split()) <= 4
         agrees = cues.YES.search(text) and not intent.refuses_refund(text)
-        if asked == "order":
+        if asked == "order" or (_THE_OTHER.search(text) and len(text.split()) <= 6):
             return self._answer_which(text, route) or super().answer(asked, text, route)
         numbers = [] if asked == "amount" else extraction.order_numbers(text)
         if any(extraction.choice(number, [memory.subject]) is None for number in numbers):
@@ -78,12 +88,14 @@ class ShopDesk(Desk):
     def after(self, outcome: Outcome) -> Step | None:
         match outcome.call.tool, outcome.state:
             case "issue_refund", _:
-                self.memory.is_open = False
                 return self.follow_up(outcome)
             case "get_order", "succeeded":
                 self.memory.subject = outcome.data["order_id"]
                 step = self._with_order(outcome.data)
-                self.memory.is_open = isinstance(step, Say)
+                is_refund = self.memory.route == ShopRoute.REFUND
+                self.memory.is_open = isinstance(step, Say) and (
+                    not is_refund or step.asks not in ("", "person")
+                )
                 return step
             case "get_order", "denied":
                 self.memory.subject = ""
@@ -96,6 +108,7 @@ class ShopDesk(Desk):
         return super().after(outcome)
 
     def _read(self, number: str) -> Call:
+        self.memory.subject = number
         return Call("get_order", {"order_id": number})
 
     def _note_amount(self, text: str, expected: bool = False) -> bool:
@@ -120,11 +133,14 @@ class ShopDesk(Desk):
         if not chosen:
             return None
         # "Refund the second one" names an order and says what to do with it.
-        if route in (ShopRoute.REFUND, ShopRoute.DOUBLE_CHARGE) and route != memory.route:
+        is_request = len(text.split()) > 3 and route in set(ShopRoute) - {ShopRoute.LIST_ORDERS}
+        if route != memory.route and (
+            route in (ShopRoute.REFUND, ShopRoute.DOUBLE_CHARGE)
+            or (is_request and (memory.route == ShopRoute.LIST_ORDERS or text.endswith("?")))
+        ):
             memory.begin(route, text)
-        elif len(text.split()) > 3 and route in set(ShopRoute) - {ShopRoute.LIST_ORDERS}:
-            if memory.route == ShopRoute.LIST_ORDERS or text.endswith("?"):
-                memory.begin(route, text)
+        elif not memory.is_open:
+            memory.begin(ShopRoute.ORDER_STATUS, text)
         if intent.gives_reason(text) and not memory.reason:
             memory.reason = text
         self._note_amount(text)
@@ -199,7 +215,7 @@ class ShopDesk(Desk):
 
     def _cannot_change(self, search: Outcome) -> Say:
         articles = search.data.get("articles")
-        advice = f"{quoted(articles[0])}\n\n" if articles else ""
+        advice = f"{quoted(articles[0], self.memory.request)}\n\n" if articles else ""
         return Say(
             f"{advice}I can't change or cancel order **{literal(self.memory.subject)}** myself. "
             + OFFER_PERSON,

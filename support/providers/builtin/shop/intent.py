@@ -10,25 +10,32 @@ _REFUND = r"""(refund(s|ed|ing)?|reimburs\w+|compensat\w+|rebates?|restitution|r
     |(money|cash|payment|dollars|euros|pounds)_back|(pay|paid|give)_(me_|it_)?back
     |return_(my|the)_money|[$€£]?\d[\d.,]*(\s?[$€£]|_[a-z]{3})?_back)"""
 REFUND = cues.pattern(_REFUND)
-_CHARGE = r"(charg|bill|debit|paid|pay|took|taken|deduct)\w*"
+_CHARGE = r"(charg(e[ds]?|ing)|bill(ed|ing)?|debit(ed)?|paid|pay(ments?)?|took|taken|deducted)"
 _DOUBLE_CHARGE = cues.pattern(rf"""
     {_CHARGE}_([^\s.;]+_){{0,7}}(twice|(two|2|three|3)_times|double|2x|more_than_once)
     | (twice|double|duplicated?|(two|2)(_\w+)?|second|extra|repeated)[\s-]*
-      (charg\w+|bill(ed|ing)|debit\w*|payments?(?!_(method|option))|transactions?|paid)
-    | over-?charged | (charged|billed)_(me_)?(again|too_much) | (charge|payment)_(was|is)_duplicated
+      (charg(e[ds]?|ing)|bill(ed|ing)|debit\w*|payments?(?!_(method|option))|transactions?|paid)
+    | over-?charged | (charged|billed)_(me_)?(again|too_much)
+    | (charge|payment)_(was|is)_duplicated
 """)
 _IN_GENERAL = cues.pattern(r"""
-    polic(y|ies) | guarantee | terms | rules | conditions | eligible | entitled | refundable | qualify
-    | (what|which)_(cases|situations|circumstances) | what_(if|happens) | in_general | usually
+    polic(y|ies) | guarantee | terms | rules | conditions | eligible | entitled | refundable
+    | qualify | (what|which)_(cases|situations|circumstances) | what_(if|happens)
+    | in_general | usually
     | (if|when|suppose|in_case)_(i|someone|it|an?)_(\w+_)?(were|am|get|gets|is|ever|arrives|return)
-    | if_i_(don't|do_not|change|cancel) | if_i'm | hypothetically | do_you_(offer|give|do|allow|accept)
+    | if_i_(don't|do_not|change|cancel) | if_i'm | hypothetically
+    | do_you_(offer|give|do|allow|accept)
+    | (can|could|would|will|do|should)_i_[^.?!]*\b(if|when) | if_[^.?!]*\b(can|could|would|will|do)_i
+    | would_i | (when|whether|if)_(i_(can|could|may)|(can|could|may)_i_(ask|request|claim|get_a))
+    | (information|info|questions?|know|explain|learn|read)_(\w+_){0,2}(about|on|how)_(?!my\b)\w+
     | do_you_refund | how_(long|many_days)_(do|does|have) | how_(do|does)_(\w+_)?refunds?_work
 """)
 _DEMANDS = cues.pattern(rf"""
     (^|(?<=[.,;:!?]\s)|(please|so|just|and|can_you|could_you|would_you)_)(refund|reimburse)
       _(me|my|it|this|that|the|order|[$€£]?\d+)
-    | i('d|_would)?_(want|need|like|demand|expect)_(an?|my|the)_(\w+_)?{_REFUND}
-      (?!_(polic|status|guarantee|rule|term|update))
+    | (i('d|_would)?_(want|need|like|demand)|(can|could|may)_i_(please_)?(get|have))
+      (?![^.?!]*\b(if|when)\b[^.!]*\?)_(an?|my|the)_(\w+_)?{_REFUND}
+      \b(?!_(\w+_)?(polic|status|guarantee|rule|term|update))
 """)
 _AWAITS_REFUND = cues.pattern(rf"""
     (where('s|_is|_are)|status_of|track\w*|waiting_(for|on)|(updates?|news)_(on|of|about)
@@ -36,7 +43,17 @@ _AWAITS_REFUND = cues.pattern(rf"""
       |(haven'?t|hasn'?t|didn'?t|not|never)_(yet_)?(got|gotten|get|received?|seen|had|been)
     )_(\w+_){{0,4}}{_REFUND}
     | {_REFUND}_(status|update|yet|(has|is)(n'?t|_not)|never)
-    | (^|(?<=[.,;!?]\s))(has|have|was|did|is)_(my|the|you|order|it|i)_(\w+_){{0,3}}{_REFUND}
+    | (^|(?<=[.,;!?]\s))(has|have|was|did|is)_(my|the|you|order|it|i)_(\w+_){{0,6}}{_REFUND}
+""")
+_OBTAINS = cues.pattern(rf"""
+    (want|wanna|need|like|get|getting|have|give|send|request\w*|ask\w*|claim\w*|obtain\w*|receive
+      |issue|process|start|demand\w*|deserve|owe|arrange|apply)_(\S+_){{0,4}}{_REFUND}
+    | ^((a|full|partial|my)_)*{_REFUND}(?!_(is|was|has)\b) | {_REFUND},?_(please|now)
+    | (be|get)_(\w+_)?(refunded|reimbursed) | (give|pay)_(me_|it_)?back | return_(my|the)_money
+""")
+_ENQUIRES = cues.pattern(r"""
+    status | check\w* | see | news | updates? | track\w* | progress | wrong_with_(my|the)_re\w+
+    | expect\w* | wait\w* | processed | already | yesterday | asked | requested | thanks?_(you_)?for
 """)
 _LATEST = cues.pattern(r"my_(last|latest|newest|most_recent)_(order|purchase)")
 _CHANGES = cues.pattern(
@@ -64,11 +81,16 @@ def route_of(message: str, router: Router) -> str:
         ruled_out |= {ShopRoute.REFUND, ShopRoute.REFUND_STATUS}
     if in_general and REFUND.search(text):
         return Route.HELP
+    if cues.affirms(REFUND, text) and _OBTAINS.search(text) and not in_general:
+        ruled_out |= {Route.HELP, ShopRoute.PROBLEM, ShopRoute.ORDER_STATUS, ShopRoute.LIST_ORDERS}
     if numbers:
         ruled_out |= {ShopRoute.LIST_ORDERS, Route.GREETING, Route.THANKS, Route.ABOUT}
         if not _CHANGES.search(text):
             ruled_out.add(ShopRoute.CHANGE_ORDER)
     route = likeliest_route(router, text, ruled_out)
+    if route == ShopRoute.REFUND and (_ENQUIRES.search(text) or not _OBTAINS.search(text)):
+        # That route shows the order's refunds and offers one, so a wrong guess costs one "yes".
+        return ShopRoute.REFUND_STATUS
     if route == Route.HELP and numbers and _CHANGES.search(text) and not in_general:
         return ShopRoute.CHANGE_ORDER
     if route == ShopRoute.LIST_ORDERS and means_latest_order(text):
@@ -93,6 +115,7 @@ _FILLER = cues.pattern(r"""
 _ASKING = cues.pattern(rf"""
     {_REFUND} | want | need | would | like | can | could | will | do | get | have | give | help
     | request\w* | ask\w* | issue | process | start | full | partial | amount | whole | purchase
+    | urgent\w* | emergency | immediately | right | away | today | ok | okay
     | possible | now | asap | kindly | back | with | be | from | last | latest | there | hey
 """)
 _TROUBLE = cues.pattern(r"""
@@ -109,7 +132,7 @@ def is_only_details(text: str) -> bool:
 
 
 def gives_reason(text: str) -> bool:
-    return bool(_TROUBLE.search(text)) or _words_beyond_filler(_ASKING.sub(" ", text)) >= 3
+    return bool(_TROUBLE.search(text)) or _words_beyond_filler(_ASKING.sub(" ", text)) >= 2
 
 
 def _words_beyond_filler(text: str) -> int:

@@ -37,7 +37,8 @@ _PHRASES = {
         | add another item to my order | take one product off my order | amend order
         | swap the size I ordered for a larger one | help me edit a purchase I just made
         | can I modify the quantity in order | I'm having trouble cancelling order
-        | update what's in my order | send order to a different address | correct a mistake in order
+        | update what's in my order | send order to a different address
+        | correct a mistake in order
     """,
     ShopRoute.PROBLEM: """
         my item arrived broken | the product is damaged | you sent the wrong thing
@@ -93,7 +94,8 @@ _PHRASES = {
         | switch to another user | upgrade to the premium plan | change my account type
         | I forgot my password | I can't log in | recover my PIN | reset my access key
         | subscribe me to the newsletter | unsubscribe from your mailing list | stop the emails
-        | how do I leave a review | I have some feedback on your service | where can I rate a product
+        | how do I leave a review | I have some feedback on your service
+        | where can I rate a product
         | I'd like to share my opinion of your company | post a comment about your shop
         | how do I place an order | I'd like to buy something | help me purchase a few items
         | I want to order a product | where can I shop for your goods
