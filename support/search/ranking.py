@@ -28,7 +28,8 @@ _WORD = re.compile(r"\w\w+")
 _STOPWORDS = frozenset(STOPWORDS_EN)
 # "How" and "why" help to order articles, but sharing them makes none relevant.
 _NOT_A_SUBJECT = frozenset(STOPWORDS_EN_PLUS) | {
-    *("could", "hello", "hi", "know", "like", "need", "please", "tell", "thanks", "want", "would")
+    *("could", "hello", "hi", "know", "like", "need", "please", "tell", "thanks", "want", "would"),
+    *("explain", "get", "give"),
 }
 
 
@@ -93,7 +94,9 @@ class Index:
         by_passage, shared = self._keyword_scores(query)
         scores = self._best_passage(by_passage)
         if vector is None or not self.has_vectors:
-            relevant = shared + self._shared_with_titles(query) >= LEAST_SHARED_WORDS
+            in_title = self._shared_with_titles(query)
+            scores *= 1 + in_title
+            relevant = shared + in_title >= LEAST_SHARED_WORDS
             relevant &= scores >= scores[relevant].max(initial=0) / 2
         else:
             # Not `@`: its thread pool is many times slower on a busy machine.

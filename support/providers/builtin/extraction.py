@@ -65,7 +65,9 @@ class Amount:
 def order_numbers(text: str) -> list[str]:
     """As typed. Those called an order, or marked with #, shut out any that only look like one."""
     text = _PRICED.sub(" ; ", _NOT_AN_ORDER.sub(" ; ", text))
-    marked, coded, plain = [], [], []
+    marked: list[str] = []
+    coded: list[str] = []
+    plain: list[str] = []
     for found in _TOKEN.finditer(text):
         token, before = found[0], text[max(0, found.start() - 30) : found.start()]
         digits = sum(character.isdigit() for character in token)

@@ -72,7 +72,8 @@ class Router:
         row[known] = self._rarity[known]
         # Words that no example has still count, against every example alike.
         unknown = (len(found) - len(known)) * self._rarity.mean() ** 2
-        return row / np.float32(np.sqrt(row @ row + unknown) or 1)
+        row /= np.sqrt(row @ row + unknown) or 1
+        return row
 
 
 def _blend(meaning: np.ndarray, spelling: np.ndarray) -> np.ndarray:

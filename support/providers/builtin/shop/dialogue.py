@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from support.providers.builtin import cues, extraction
 from support.providers.builtin.conversation import Call, Outcome, Say, Step
-from support.providers.builtin.desk import OFFER_PERSON, SMALL_TALK, Desk, literal, quoted
+from support.providers.builtin.desk import OFFER_PERSON, SMALL_TALK, Desk, Route, literal, quoted
 from support.providers.builtin.shop import intent, refunds, wording
 from support.providers.builtin.shop.phrases import ShopRoute
 from support.providers.builtin.shop.wording import Order

@@ -5,7 +5,10 @@ from support.providers.builtin.desk import Route, likeliest_route, shared_route
 from support.providers.builtin.routing import Router
 from support.providers.builtin.shop.phrases import ShopRoute
 
-_KEY_WORDS = ("refund", "refunds", "refunded", "reimburse", "reimbursement", "lawyer", "attorney")
+_KEY_WORDS = (
+    *("refund", "refunds", "refunded", "reimburse", "reimbursement"),
+    *("policy", "guarantee", "lawyer", "attorney"),
+)
 _REFUND = r"""(refund(s|ed|ing)?|reimburs\w+|compensat\w+|rebates?|restitution|repay(ment)?
     |(money|cash|payment|dollars|euros|pounds)_back|(pay|paid|give)_(me_|it_)?back
     |return_(my|the)_money|[$€£]?\d[\d.,]*(\s?[$€£]|_[a-z]{3})?_back)"""
@@ -22,7 +25,8 @@ _IN_GENERAL = cues.pattern(r"""
     polic(y|ies) | guarantee | terms | rules | conditions | eligible | entitled | refundable
     | qualify | (what|which)_(cases|situations|circumstances) | what_(if|happens)
     | in_general | usually
-    | (if|when|suppose|in_case)_(i|someone|it|an?)_(\w+_)?(were|am|get|gets|is|ever|arrives|return)
+    | (if|when|suppose|in_case)_(i|someone|it|an?)_(\w+_)?
+      (were|am|get|gets|is|ever|arrives|return)
     | if_i_(don't|do_not|change|cancel) | if_i'm | hypothetically
     | do_you_(offer|give|do|allow|accept)
     | (can|could|would|will|do|should)_i_[^.?!]*\b(if|when) | if_[^.?!]*\b(can|could|would|will|do)_i
@@ -52,7 +56,8 @@ _OBTAINS = cues.pattern(rf"""
     | (be|get)_(\w+_)?(refunded|reimbursed) | (give|pay)_(me_|it_)?back | return_(my|the)_money
 """)
 _ENQUIRES = cues.pattern(r"""
-    status | check\w* | see | news | updates? | track\w* | progress | wrong_with_(my|the)_re\w+
+    what | which | when | whether | why | show | tell
+    | status | check\w* | see | news | updates? | track\w* | progress | wrong_with_(my|the)_re\w+
     | expect\w* | wait\w* | processed | already | yesterday | asked | requested | thanks?_(you_)?for
 """)
 _LATEST = cues.pattern(r"my_(last|latest|newest|most_recent)_(order|purchase)")
@@ -110,7 +115,7 @@ _FILLER = cues.pattern(r"""
     i | i'd | i'm | it | it's | its | is | was | the | a | an | my | me | you | your | for | on | of
     | to | in | and | that | this | order | number | no | please | thanks | thank | sorry | meant
     | mean | only | just | about | what | how | one | actually | make | hi | hello | usd | eur | gbp
-    | dollars? | euros? | pounds? | \S*\d\S*
+    | don't | dollars? | euros? | pounds? | \S*\d\S*
 """)
 _ASKING = cues.pattern(rf"""
     {_REFUND} | want | need | would | like | can | could | will | do | get | have | give | help

@@ -57,7 +57,8 @@ _PHRASES = {
         | I'd like to request a refund | can you refund order | could I have my money back
         | refund 20 dollars on order | it came broken so I want a refund | help me claim a refund
         | I need to be paid back for my purchase | I expect compensation for this
-        | start a reimbursement for me | I'm asking for a partial refund | how do I get my money back
+        | start a reimbursement for me | I'm asking for a partial refund
+        | how do I get my money back
         | what must I do to obtain a refund for my order
     """,
     ShopRoute.REFUND_STATUS: """
