@@ -145,7 +145,7 @@ def _give_up(run: SupportRun) -> None:
 
 
 def _prepared(reply: Reply) -> Reply:
-    """Storable, with our own ids on its calls."""
+    """Our own parts made storable, with ids on its calls. The signed native form is left alone."""
     parts = [
         Text(text=storable(part.text))
         if isinstance(part, Text)
@@ -157,7 +157,7 @@ def _prepared(reply: Reply) -> Reply:
         )
         for part in reply.parts
     ]
-    return replace(reply, parts=parts, native=storable_json(reply.native))
+    return replace(reply, parts=parts)
 
 
 def _propose(run: SupportRun, turn: Turn, uses: list[ToolUse]) -> None:

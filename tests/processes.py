@@ -1,0 +1,157 @@
+"""Real `manage.py` processes on a database of their own. No Django here: benchmarks use it too."""
+
+import json
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx2
+import psycopg
+
+ROOT = Path(__file__).resolve().parents[1]
+PASSWORD = "a-demo-password"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(probe, seconds=60):
+    """The first true value that `probe` gives."""
+    deadline = time.monotonic() + seconds
+    while not (value := probe()):
+        assert time.monotonic() < deadline, f"Nothing after {seconds} s"
+        time.sleep(0.1)
+    return value
+
+
+@contextmanager
+def scratch_database(server_url):
+    """The URL of a new database on that PostgreSQL server; blank, for SQLite, if there is none."""
+    if not server_url:
+        yield ""
+        return
+    name = f"countersign_{secrets.token_hex(6)}"
+    with psycopg.connect(server_url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    try:
+        yield urlsplit(server_url)._replace(path=f"/{name}").geturl()
+    finally:
+        with psycopg.connect(server_url, autocommit=True) as admin:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+class Installation:
+    """`environment` is all that its processes see. They share one log."""
+
+    def __init__(self, directory, **environment):
+        self.directory = Path(directory)
+        self.log = self.directory / "processes.log"
+        self.processes = []
+        self.environment = {
+            "PATH": os.environ.get("PATH", ""),
+            "HOME": str(directory),
+            "ENV_FILE": os.devnull,
+            "DATA_DIR": str(self.directory / "data"),
+            "DEMO_PASSWORD": PASSWORD,
+            "SUPPORT_EMBEDDINGS": "false",
+            "SUPPORT_CHAT_RATE": "1000/min",
+            **environment,
+        }
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *failure):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+
+    def manage(self, *arguments, check=True):
+        done = subprocess.run(
+            [sys.executable, "manage.py", *arguments],
+            cwd=ROOT,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=180,
+        )
+        assert not (check and done.returncode), done.stderr
+        return done
+
+    def python(self, code):
+        """What `code` prints, as JSON, when run inside the installation."""
+        return json.loads(self.manage("shell", "-v0", "-c", f"import json\n{code}").stdout)
+
+    def seed(self):
+        """Migrates and loads the demo data. Gives each person's API token."""
+        return self.python(
+            "from django.core.management import call_command\n"
+            "from support import demo\n"
+            "call_command('migrate', verbosity=0)\n"
+            f"demo.seed({PASSWORD!r})\n"
+            "print(json.dumps({u.username: Token.objects.get_or_create(user=u)[0].key"
+            " for u in User.objects.all()}))"
+        )
+
+    def start(self, *arguments):
+        with self.log.open("ab") as log:
+            process = subprocess.Popen(
+                [sys.executable, "manage.py", *arguments],
+                cwd=ROOT,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        self.processes.append(process)
+        return process
+
+    def serve(self, *arguments, command="serve", port=None):
+        """A process that answers at its `url`."""
+        port = port or free_port()
+        process = self.start(command, "--port", str(port), *arguments)
+        process.port, process.url = port, f"http://127.0.0.1:{port}"
+
+        def answers():
+            assert process.poll() is None, self.log.read_text()
+            try:
+                return httpx2.get(f"{process.url}/accounts/login/", trust_env=False).is_success
+            except httpx2.TransportError:
+                return False
+
+        eventually(answers, 120)
+        return process
+
+
+def client(server, token):
+    headers = {"Authorization": f"Token {token}"}
+    return httpx2.Client(base_url=server.url, headers=headers, timeout=60, trust_env=False)
+
+
+@contextmanager
+def event_stream(client, run_id, **headers):
+    """Yields an iterator of (name, data, id)."""
+
+    def events(lines):
+        fields = {}
+        for line in lines:
+            if line:
+                name, _, value = line.partition(": ")
+                fields[name] = value
+                continue
+            if "event" in fields:
+                yield fields["event"], json.loads(fields["data"]), fields.get("id")
+            fields = {}
+
+    with client.stream("GET", f"/api/runs/{run_id}/events/", headers=headers) as response:
+        response.raise_for_status()
+        yield events(response.iter_lines())
