@@ -20,7 +20,7 @@ KEYWORD_WEIGHT, PASSAGE_WEIGHT, TITLE_WEIGHT = 0.2, 0.4, 0.4
 LEAST_LIKENESS = 0.35
 SHARED_WORDS_CREDIT = 0.25
 # Without vectors, it must hold this share of the query's words; one in its title counts twice.
-LEAST_SHARED_WORDS = 0.5
+LEAST_SHARED_WORDS = 0.6
 # A runner-up much less like the query than the best is noise.
 RUNNER_UP_MARGIN = 0.2
 
@@ -132,8 +132,8 @@ class Index:
 
     def _shared_with_titles(self, query: str) -> np.ndarray:
         subject = set(keywords(query, _NOT_A_SUBJECT))
-        counts = [len(subject.intersection(words)) for words in self._title_words]
-        return np.array(counts) / max(len(subject), 1)
+        size = max(len(subject), 1)
+        return np.array([len(subject.intersection(words)) / size for words in self._title_words])
 
     def _best_passage(self, scores: np.ndarray) -> np.ndarray:
         return np.maximum.reduceat(scores, self._bounds[:-1])

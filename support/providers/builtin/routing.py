@@ -68,7 +68,7 @@ class Router:
     def _spelling(self, text: str) -> np.ndarray:
         found = features(text)
         known = [self._columns[feature] for feature in found if feature in self._columns]
-        row = np.zeros(len(self._columns), dtype=np.float32)
+        row: np.ndarray = np.zeros(len(self._columns), dtype=np.float32)
         row[known] = self._rarity[known]
         # Words that no example has still count, against every example alike.
         unknown = (len(found) - len(known)) * self._rarity.mean() ** 2

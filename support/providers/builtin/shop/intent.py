@@ -29,7 +29,8 @@ _IN_GENERAL = cues.pattern(r"""
       (were|am|get|gets|is|ever|arrives|return)
     | if_i_(don't|do_not|change|cancel) | if_i'm | hypothetically
     | do_you_(offer|give|do|allow|accept)
-    | (can|could|would|will|do|should)_i_[^.?!]*\b(if|when) | if_[^.?!]*\b(can|could|would|will|do)_i
+    | (can|could|would|will|do|should)_i_[^.?!]*\b(if|when)
+    | if_[^.?!]*\b(can|could|would|will|do)_i
     | would_i | (when|whether|if)_(i_(can|could|may)|(can|could|may)_i_(ask|request|claim|get_a))
     | (information|info|questions?|know|explain|learn|read)_(\w+_){0,2}(about|on|how)_(?!my\b)\w+
     | do_you_refund | how_(long|many_days)_(do|does|have) | how_(do|does)_(\w+_)?refunds?_work
