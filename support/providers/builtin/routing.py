@@ -77,7 +77,8 @@ class Router:
 
 
 def _blend(meaning: np.ndarray, spelling: np.ndarray) -> np.ndarray:
-    return MEANING_WEIGHT * meaning + (1 - MEANING_WEIGHT) * spelling
+    blended: np.ndarray = MEANING_WEIGHT * meaning + (1 - MEANING_WEIGHT) * spelling
+    return blended
 
 
 def features(text: str) -> set[str]:
