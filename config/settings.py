@@ -60,7 +60,26 @@ SUPPORT_EMBEDDINGS_DIR = Path(
     env("SUPPORT_EMBEDDINGS_DIR", default="") or platformdirs.user_cache_path("countersign")
 )
 SUPPORT_WORKER_THREADS = env.int("SUPPORT_WORKER_THREADS", default=32)
+SUPPORT_CONVERSATION_TOKENS = env.int("SUPPORT_CONVERSATION_TOKENS", default=150_000)
+SUPPORT_DAILY_SPEND_USD = env.float("SUPPORT_DAILY_SPEND_USD", default=50)
+# Dollars for a million tokens, in and out.
+SUPPORT_PRICES = {
+    "anthropic:claude-opus-5-5": (4.0, 20.0),
+    "anthropic:claude-sonnet-5-5": (2.0, 10.0),
+    "anthropic:claude-haiku-5-5": (0.1, 0.5),
+    **parsing.prices(env("SUPPORT_PRICES", default="")),
+}
+SUPPORT_REMINDER_HOURS = env.float("SUPPORT_REMINDER_HOURS", default=4)
+SUPPORT_IDLE_HOURS = env.float("SUPPORT_IDLE_HOURS", default=24)
+SUPPORT_AWAY_SECONDS = env.float("SUPPORT_AWAY_SECONDS", default=10)
 DEMO_PASSWORD = env("DEMO_PASSWORD", default="")
+
+# Payments
+
+STRIPE_API_KEY = env("STRIPE_API_KEY", default="")
+STRIPE_API_BASE = env("STRIPE_API_BASE", default="")
+STRIPE_WEBHOOK_SECRET = env("STRIPE_WEBHOOK_SECRET", default="")
+STRIPE_TIMEOUT_SECONDS = env.float("STRIPE_TIMEOUT_SECONDS", default=20)
 
 # The site
 

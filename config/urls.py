@@ -4,6 +4,8 @@ from django.urls import include, path
 urlpatterns = [
     path("", include("support.urls")),
     path("api/", include("support.api.urls")),
+    path("", include("support.monitoring.urls")),
+    path("webhooks/", include("support.webhooks.urls")),
     path("accounts/", include("accounts.urls")),
     path("admin/", admin.site.urls),
 ]

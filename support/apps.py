@@ -17,7 +17,7 @@ def _finish_migrating(**kwargs: Any) -> None:
     from django.db.migrations.executor import MigrationExecutor
 
     from accounts import roles
-    from support.models import audit
+    from support.models import Controls, audit
     from support.services import policy
 
     executor = MigrationExecutor(connection)
@@ -25,5 +25,6 @@ def _finish_migrating(**kwargs: Any) -> None:
         return  # Migrated only part of the way, so the tables are not the ones we know.
     create_permissions(apps.get_app_config("support"), verbosity=0)
     roles.create_groups()
+    Controls.objects.get_or_create(pk=1)
     policy.install_shipped()
     audit.set_sealed(True)

@@ -1,5 +1,6 @@
 """Huey's jobs. Huey drops a job when a worker takes it, so each is only a wake-up call."""
 
+from collections.abc import Callable
 from typing import Any
 
 import psycopg
@@ -7,8 +8,17 @@ from django.conf import settings
 from django.db import connection
 from huey import Huey, PostgresHuey, RedisHuey, SqliteHuey
 
-from support.services import loop, sweep
+from support.services import alerts, loop, mail, sweep
 from support.services.locking import run_due
+
+# What each worker does unasked, and every how many seconds. Any number may do the same at once.
+CHORES: dict[Callable[[], None], float] = {
+    alerts.alert_staff: 2,
+    alerts.tell_those_who_left: 2,
+    alerts.warn_of_spend: 5,
+    sweep.close_idle_runs: 10,
+    sweep.show_pulse: 10,
+}
 
 
 class Jobs:
@@ -17,6 +27,7 @@ class Jobs:
     def __init__(self) -> None:
         self.huey = _queue()
         self._resume_run = self.huey.task(name="resume_run")(loop.resume)
+        self._send_email = self.huey.task(name="send_email")(mail.send_due)
         run_due.connect(self._on_run_due)
 
     def _on_run_due(self, run_id: object, **kwargs: Any) -> None:
@@ -25,6 +36,8 @@ class Jobs:
     def sweep(self) -> None:
         for run_id in sweep.due_runs():
             self._resume_run(str(run_id))
+        if mail.due():
+            self._send_email()
 
 
 def _queue() -> Huey:

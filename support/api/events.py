@@ -18,7 +18,7 @@ from accounts.models import User
 from support.api.views import SignedInView
 from support.guardrail import Verdict
 from support.models import Message, SupportRun, ToolCall
-from support.services import cards, live
+from support.services import cards, live, transcript
 from support.services.errors import Invalid
 from support.services.locking import release_connection
 from support.text import markdown_to_html
@@ -91,6 +91,7 @@ def _read(run_id: uuid.UUID, reader_id: int, after: int) -> _Batch | None:
             *(_event("call", _call(call, reader_id)) for call in calls),
             f"id: {run.revision}\n{_event('run', state)}",
         ]
+        transcript.mark_seen(run, reader_id)
         return _Batch("".join(events), run.revision, run.owes_answer)
     except Error as error:
         log.warning("An event stream lost the database: %s", error)

@@ -3,6 +3,7 @@ from support.models.audit import AuditEntry
 from support.models.calls import Decision, ToolCall
 from support.models.handoffs import Handoff
 from support.models.history import Prompt, Turn
+from support.models.operations import Controls, Email
 from support.models.orders import Order, Payment, Refund
 from support.models.rules import Rule
 from support.models.runs import Desk, Message, SupportRun
@@ -11,8 +12,10 @@ __all__ = [
     "Article",
     "ArticleVectors",
     "AuditEntry",
+    "Controls",
     "Decision",
     "Desk",
+    "Email",
     "Handoff",
     "Message",
     "Order",

@@ -68,6 +68,7 @@ class ToolCall(models.Model):
     approvals_needed = models.PositiveSmallIntegerField(default=0)
     version = models.PositiveSmallIntegerField(default=1, help_text="Each edit adds one.")
     expires_at = models.DateTimeField(null=True, blank=True)
+    alerts_sent = models.PositiveSmallIntegerField(default=0, help_text="Emails to staff so far.")
 
     # The effect.
     attempts = models.PositiveSmallIntegerField(default=0)

@@ -34,9 +34,13 @@ class Handoff(models.Model):
     )
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     closed_at = models.DateTimeField(null=True, blank=True)
+    alerts_sent = models.PositiveSmallIntegerField(default=0, help_text="Emails to staff so far.")
 
     class Meta:
         ordering = ["created_at"]
+        indexes = [
+            models.Index(name="handoff_open", fields=["created_at"], condition=Q(closed_at=None))
+        ]
         constraints = [
             one_of("reason", HandoffReason),
             models.UniqueConstraint(

@@ -113,6 +113,12 @@ class Refund(models.Model):
     reference = models.CharField(max_length=255, blank=True, help_text="Of the payment out.")
     created_at = models.DateTimeField(default=timezone.now)
     paid_at = models.DateTimeField(null=True, blank=True)
+    alerts_sent = models.PositiveSmallIntegerField(default=0, help_text="Emails to staff so far.")
+    # The payment that it is sent back to. Null when staff pay it by hand.
+    payment = models.ForeignKey(
+        Payment, models.PROTECT, null=True, blank=True, related_name="refunds"
+    )
+    poll_at = models.DateTimeField(null=True, blank=True, db_index=True)
 
     class Meta:
         ordering = ["created_at"]

@@ -47,12 +47,16 @@ class SupportRun(models.Model):
     has_news = models.BooleanField(default=False, help_text="Something new calls for an answer.")
     awaits_model = models.BooleanField(default=False, help_text="The last turn is unanswered.")
     hops = models.PositiveSmallIntegerField(default=0)
+    context_tokens = models.PositiveIntegerField(default=0, help_text="As of the last hop.")
     failures = models.PositiveSmallIntegerField(default=0)
     failing_since = models.DateTimeField(null=True, blank=True)
     overruled = models.JSONField(
         default=list, blank=True, help_text="What the model may not ask again until told to."
     )
     has_read_others_text = models.BooleanField(default=False)
+    unseen_since = models.DateTimeField(
+        null=True, blank=True, help_text="News from staff that the person has not seen."
+    )
 
     # Who is doing it.
     due_at = models.DateTimeField(null=True, blank=True)
@@ -63,6 +67,9 @@ class SupportRun(models.Model):
         verbose_name = "conversation"
         indexes = [
             models.Index(name="run_due", fields=["due_at"], condition=Q(due_at__isnull=False)),
+            models.Index(
+                name="run_unseen", fields=["unseen_since"], condition=Q(unseen_since__isnull=False)
+            ),
             models.Index(name="run_by_customer", fields=["customer", "-updated_at"]),
             models.Index(name="run_by_status", fields=["status", "updated_at"]),
         ]

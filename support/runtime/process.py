@@ -10,7 +10,8 @@ from types import FrameType
 import uvicorn
 from django.conf import settings
 from django.core.management import CommandError
-from django.db import connection
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
 
 from support.providers.base import Rejected
 from support.runtime.worker import Worker
@@ -21,6 +22,15 @@ from support.tasks import Jobs
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 25
+
+
+def require_migrated() -> None:
+    try:
+        executor = MigrationExecutor(connection)
+    except OperationalError as error:
+        raise CommandError(f"Cannot reach the database: {error}") from None
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        raise CommandError("The database is not up to date. Run the `migrate` command first.")
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -51,6 +61,7 @@ def run(*, listener: socket.socket | None, with_worker: bool) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     if listener:
+        log.info("Serving on %s port %s.", *listener.getsockname()[:2])
         server = _Server(worker)
         server.run([listener])
         deadline = server.deadline

@@ -154,6 +154,7 @@ def settle(
     """Give the call its outcome: `data` for the model, `outcome` for people."""
     run, was_approved = call.run, call.state in (State.APPROVED, State.RUNNING, State.UNKNOWN)
     call.state, call.finished_at, call.retry_at = state, timezone.now(), None
+    call.alerts_sent = 0
     if call.version > 1:
         data = {**data, "edited_by_staff_to": call.input}
     call.result = _capped(state, data)
@@ -172,6 +173,8 @@ def _save_outcome(call: ToolCall) -> None:
         call.told = ToolCall.Told.WAITING  # What the model heard is no longer true.
     save(call)
     if call.outcome:
+        if call.expires_at and call.verdict != Verdict.CONFIRM and call.state != State.CANCELLED:
+            transcript.mark_unseen(call.run)  # It waited for staff, so the person may have left.
         transcript.notice(call.run, call.outcome)
 
 

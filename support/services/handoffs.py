@@ -37,6 +37,7 @@ def take_over(*, run_id: RunId, staff: User) -> None:
 def reply(*, run_id: RunId, staff: User, text: str) -> None:
     text = transcript.checked_text(text)
     with _handling(run_id, staff) as handoff:
+        transcript.mark_unseen(handoff.run)
         transcript.add(handoff.run, Message.Role.STAFF, text, author=staff, is_unread=True)
 
 

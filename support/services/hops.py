@@ -6,6 +6,7 @@ import uuid
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
+from typing import Any
 
 from django.conf import settings
 from django.db import DatabaseError
@@ -14,7 +15,7 @@ from django.utils import timezone
 from support.models import Handoff, Message, SupportRun, ToolCall, Turn
 from support.models.calls import new_call_id
 from support.providers.base import Rejected, Reply, Request, Stop, Text, ToolUse, Unavailable
-from support.services import access, calls, escalation, live, prompts, providers, transcript
+from support.services import access, calls, escalation, limits, live, prompts, providers, transcript
 from support.services.effects import Record, Work
 from support.services.history import History, without_mark
 from support.services.locking import release_connection
@@ -24,7 +25,6 @@ log = logging.getLogger(__name__)
 
 Reason = Handoff.Reason
 
-MAX_HOPS = 8
 MAX_CALLS_IN_A_TURN = 10
 MAX_BACKOFF_SECONDS = 30
 DRAFT_INTERVAL_SECONDS = 0.05
@@ -55,9 +55,8 @@ class Hops:
         self._broken_turns = 0
 
     def begin(self, run: SupportRun) -> Work | None:
-        if run.hops >= MAX_HOPS:
-            summary = f"The agent took {MAX_HOPS} steps on one message without finishing."
-            escalation.hand_off(run, Reason.HOP_LIMIT, summary)
+        if limit := limits.reached(run):
+            escalation.hand_off(run, *limit)
             return None
         system, tools = prompts.load(run.prompt_id)
         max_tokens = settings.SUPPORT_MAX_TOKENS * (2 if self._broken_turns else 1)
@@ -76,9 +75,12 @@ class Hops:
             log.error("The model cannot be used: %s", error)
             return _give_up
         milliseconds = round((time.monotonic() - started) * 1000)
-        return partial(self._record, _prepared(reply), provider.model, milliseconds)
+        cost = limits.microdollars(provider.model, reply.usage)
+        limits.spend(cost)
+        measures = {"model": provider.model, "milliseconds": milliseconds, "microdollars": cost}
+        return partial(self._record, _prepared(reply), measures)
 
-    def _record(self, reply: Reply, model: str, milliseconds: int, run: SupportRun) -> None:
+    def _record(self, reply: Reply, measures: dict[str, Any], run: SupportRun) -> None:
         uses = [part for part in reply.parts if isinstance(part, ToolUse)]
         text = "\n\n".join(p.text.strip() for p in reply.parts if isinstance(p, Text)).strip()
         stop = reply.stop
@@ -89,10 +91,11 @@ class Hops:
         keep = run.awaits_model and (
             stop in (Stop.TOOL_USE, Stop.PAUSE) or (stop is Stop.REPLY and bool(text))
         )
-        turn = self.history.add_reply(run, reply, keep=keep, model=model, milliseconds=milliseconds)
+        turn = self.history.add_reply(run, reply, keep=keep, **measures)
         if not run.awaits_model:
             return  # Staff took over while the model was writing.
         run.hops, run.failures, run.failing_since = run.hops + 1, 0, None
+        run.context_tokens = sum(vars(reply.usage).values())
         if keep and text:
             sources = _cited(text, self.history.articles_read()) if stop is Stop.REPLY else []
             transcript.add(run, Message.Role.ASSISTANT, without_mark(run, text), sources=sources)

@@ -71,7 +71,9 @@ def apply(call: ToolCall, judgement: Judgement) -> None:
     if finding:
         call.summary, call.subject, call.facts = finding.summary, finding.subject, finding.facts
     asks = rule is not None and judgement.verdict is Verdict.ASK
-    call.approver_group = rule.approver_group if rule and asks else ""
+    group = rule.approver_group if rule and asks else ""
+    if group != call.approver_group:
+        call.approver_group, call.alerts_sent = group, 0
     call.approvals_needed = (
         rule.approvals if rule and asks else int(call.verdict == Verdict.CONFIRM)
     )

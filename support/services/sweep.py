@@ -3,10 +3,12 @@
 import uuid
 from datetime import timedelta
 
+from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 
-from support.models import SupportRun
+from support.models import Controls, SupportRun
+from support.services.locking import locked
 
 # How long a wake-up call is given to arrive before another is sent.
 GRACE = timedelta(seconds=3)
@@ -22,3 +24,18 @@ def due_runs() -> list[uuid.UUID]:
         # Conditional, so that of several sweeps only one makes the call.
         if due.filter(pk=run_id).update(due_at=now + GRACE)
     ]
+
+
+def close_idle_runs() -> None:
+    """Only those where nothing waits: for the model, for an approval or for a person."""
+    long_ago = timezone.now() - timedelta(hours=settings.SUPPORT_IDLE_HOURS)
+    active = SupportRun.objects.filter(status=SupportRun.Status.ACTIVE)
+    idle = active.filter(updated_at__lt=long_ago, due_at=None)
+    for run_id in list(idle.values_list("id", flat=True)[:BATCH]):
+        with locked(run_id) as run:
+            if idle.filter(pk=run_id).exists():
+                run.status = SupportRun.Status.CLOSED
+
+
+def show_pulse() -> None:
+    Controls.objects.update(worker_seen_at=timezone.now())

@@ -34,5 +34,16 @@ def add(
     )
 
 
+def mark_unseen(run: SupportRun) -> None:
+    """What is added from now on is emailed to the person, unless a page shows it to them first."""
+    run.unseen_since = run.unseen_since or timezone.now()
+
+
+def mark_seen(run: SupportRun, reader_id: int) -> None:
+    """Needs no lock: if the run has changed since it was read, there is more to see."""
+    if run.unseen_since and reader_id == run.customer_id:
+        SupportRun.objects.filter(pk=run.pk, revision=run.revision).update(unseen_since=None)
+
+
 def notice(run: SupportRun, text: str, *, for_model: str = "") -> None:
     add(run, Message.Role.NOTICE, text, for_model=for_model, is_unread=bool(for_model))

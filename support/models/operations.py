@@ -1,0 +1,49 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+
+class Controls(models.Model):
+    """The installation's one row: the pause switch, today's spend and the workers' pulse."""
+
+    is_paused = models.BooleanField(default=False)
+    spend_day = models.DateField(null=True, blank=True)
+    spent_microdollars = models.PositiveBigIntegerField(default=0)
+    warned_day = models.DateField(null=True, blank=True)
+    worker_seen_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name_plural = "controls"
+        default_permissions = ()
+        permissions = [("pause_agent", "Can pause and resume the agent")]
+        constraints = [models.CheckConstraint(name="one_row_of_controls", condition=Q(id=1))]
+
+    def __str__(self) -> str:
+        return "Controls"
+
+    @property
+    def spent_today(self) -> int:
+        return self.spent_microdollars if self.spend_day == timezone.localdate() else 0
+
+
+class Email(models.Model):
+    """Stored before it is sent, so that a crash loses none. Its body is wiped once it has gone."""
+
+    to = models.EmailField()
+    subject = models.CharField(max_length=200)
+    body = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    # Null once it is sent or given up.
+    due_at = models.DateTimeField(null=True, blank=True, default=timezone.now)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    sent_at = models.DateTimeField(null=True, blank=True)
+    error = models.CharField(max_length=300, blank=True)
+
+    class Meta:
+        default_permissions = ["view"]
+        indexes = [
+            models.Index(name="email_due", fields=["due_at"], condition=Q(due_at__isnull=False))
+        ]
+
+    def __str__(self) -> str:
+        return self.subject

@@ -1,0 +1,147 @@
+"""Emails about what waits. They are worked out from the rows, so a crash loses none."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from accounts.models import User
+from support.guardrail import Verdict
+from support.models import Controls, Desk, Handoff, Message, Refund, SupportRun, ToolCall
+from support.services import access, judging, limits, mail
+from support.services.locking import locked
+
+log = logging.getLogger(__name__)
+
+BATCH = 200
+
+
+@dataclass(frozen=True)
+class _Item:
+    """`owner_id` is whoever has claimed it; `call` is set if only its approvers should hear."""
+
+    text: str
+    path: str
+    desk: str
+    is_reminder: bool
+    owner_id: int | None = None
+    call: ToolCall | None = None
+
+
+def alert_staff() -> None:
+    """One email for each person, listing what has begun to wait for them or has waited long."""
+    if not any(rows.exists() for rows in _unannounced()):
+        return
+    with transaction.atomic():
+        items = list(_take_items())
+        for person in _holders("work_shop_desk", "work_it_desk") if items else ():
+            caller = access.identify(person.pk)
+            theirs = [
+                item
+                for item in items
+                if access.works(caller, item.desk)
+                and item.owner_id in (None, person.pk)
+                and not (item.call and judging.why_not(caller, item.call))
+                and not (item.call and _has_answered(person, item.call))
+            ]
+            if theirs:
+                mail.queue(person.email, _subject(theirs), "waiting", items=theirs)
+
+
+def _unannounced() -> list[QuerySet[Any]]:
+    long_ago = timezone.now() - timedelta(hours=settings.SUPPORT_REMINDER_HOURS)
+    due = Q(alerts_sent=0) | Q(alerts_sent=1, created_at__lte=long_ago)
+    asked = Q(state=ToolCall.State.PENDING, verdict=Verdict.ASK) | Q(state=ToolCall.State.UNKNOWN)
+    return [
+        ToolCall.objects.filter(due, asked).select_related("run").prefetch_related("decisions"),
+        Handoff.objects.filter(due, closed_at=None).select_related("run__customer"),
+        Refund.objects.filter(due, status=Refund.Status.OWED).select_related("order"),
+    ]
+
+
+def _take_items() -> Iterator[_Item]:
+    calls, handoffs, refunds = (_take(rows) for rows in _unannounced())
+    for call in calls:
+        is_pending = call.state == ToolCall.State.PENDING
+        text = f"{'Approve or decline' if is_pending else 'Outcome unknown'}: {call.summary}"
+        path = reverse("admin:support_toolcall_change", args=[call.pk])
+        yield _Item(
+            text, path, call.run.desk, bool(call.alerts_sent), call=call if is_pending else None
+        )
+    for handoff in handoffs:
+        # Someone who has just claimed it needs no telling.
+        if handoff.alerts_sent or not handoff.claimed_by_id:
+            text = f"Reply to {handoff.run.customer}: {handoff}"
+            path = reverse("admin:support_supportrun_change", args=[handoff.run_id])
+            yield _Item(
+                text, path, handoff.run.desk, bool(handoff.alerts_sent), handoff.claimed_by_id
+            )
+    for refund in refunds:
+        path = reverse("admin:support_refund_change", args=[refund.pk])
+        text = f"Pay a refund of {refund}"
+        yield _Item(text, path, Desk.SHOP, bool(refund.alerts_sent), refund.claimed_by_id)
+
+
+def _take(rows: QuerySet[Any]) -> list[Any]:
+    # Skipping what is locked means that this never waits on a run, or on another worker.
+    taken = list(rows.select_for_update(skip_locked=True, no_key=True, of=["self"])[:BATCH])
+    rows.model.objects.filter(pk__in=[row.pk for row in taken]).update(
+        alerts_sent=F("alerts_sent") + 1
+    )
+    return taken
+
+
+def _has_answered(person: User, call: ToolCall) -> bool:
+    return any(d.staff_id == person.pk and d.version == call.version for d in call.decisions.all())
+
+
+def _subject(items: list[_Item]) -> str:
+    subject = items[0].text if len(items) == 1 else f"{len(items)} things are waiting for you"
+    return f"Reminder: {subject}" if all(item.is_reminder for item in items) else subject
+
+
+def _holders(*codenames: str) -> QuerySet[User]:
+    """Superusers hear only where nobody else would, as in a shop of one person."""
+    people = User.objects.filter(is_active=True, is_staff=True).exclude(email="")
+    holders = people.filter(
+        Q(groups__permissions__codename__in=codenames) | Q(user_permissions__codename__in=codenames)
+    ).distinct()
+    return holders or people.filter(is_superuser=True)
+
+
+def tell_those_who_left() -> None:
+    """Send on what staff decided or wrote, if no page has shown it to the person."""
+    cutoff = timezone.now() - timedelta(seconds=settings.SUPPORT_AWAY_SECONDS)
+    unseen = SupportRun.objects.filter(unseen_since__lte=cutoff)
+    for run_id in list(unseen.values_list("id", flat=True)[:BATCH]):
+        with locked(run_id) as run:
+            if run.unseen_since is None:
+                continue
+            news = run.messages.filter(
+                created_at__gte=run.unseen_since, role__in=[Message.Role.STAFF, Message.Role.NOTICE]
+            )
+            run.unseen_since = None
+            if run.customer.email and run.customer.is_active and news:
+                subject = f"News from {settings.SUPPORT_STORE_NAME} support"
+                mail.queue(run.customer.email, subject, "news", run=run, messages=news)
+
+
+def warn_of_spend() -> None:
+    present, today = limits.controls(), timezone.localdate()
+    share = limits.share_spent(present)
+    if share < limits.WARNING_SHARE or present.warned_day == today or not present.spent_today:
+        return
+    with transaction.atomic():
+        if not Controls.objects.exclude(warned_day=today).update(warned_day=today):
+            return
+        subject = f"The agent has spent {share:.0%} of today's budget"
+        log.warning(subject)
+        for person in _holders("pause_agent"):
+            mail.queue(person.email, subject, "spend", budget=settings.SUPPORT_DAILY_SPEND_USD)

@@ -1,0 +1,80 @@
+"""What keeps the model from being asked: the pause switch, a run's size and the day's spend."""
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Case, F, When
+from django.utils import timezone
+
+from accounts.models import User
+from support.models import Controls, Handoff, SupportRun
+from support.providers.base import Usage
+from support.services import access, audit, escalation
+from support.services.errors import Forbidden
+from support.services.locking import locked
+
+Reason = Handoff.Reason
+
+MAX_HOPS = 8
+WARNING_SHARE = 0.8
+# Of the price of input, as Anthropic charges for its five-minute cache.
+CACHE_READ_SHARE, CACHE_WRITE_SHARE = 0.1, 1.25
+
+_PAUSED = Reason.AGENT_PAUSED, "The agent was paused in the console."
+
+
+def controls() -> Controls:
+    return Controls.objects.get(pk=1)
+
+
+def reached(run: SupportRun) -> tuple[str, str] | None:
+    """The reason and summary of the handoff that must take the next hop's place."""
+    if run.hops >= MAX_HOPS:
+        return Reason.HOP_LIMIT, f"The agent took {MAX_HOPS} steps without finishing."
+    if run.context_tokens >= settings.SUPPORT_CONVERSATION_TOKENS:
+        return Reason.TOO_LONG, f"The conversation has reached {run.context_tokens:,} tokens."
+    present = controls()
+    if present.is_paused:
+        return _PAUSED
+    if share_spent(present) >= 1 and any(price_of(settings.SUPPORT_MODEL)):
+        return Reason.SPEND_LIMIT, "Today's budget for the model is spent."
+    return None
+
+
+def share_spent(present: Controls) -> float:
+    budget: float = settings.SUPPORT_DAILY_SPEND_USD
+    return present.spent_today / 1_000_000 / budget if budget > 0 else 1.0
+
+
+def price_of(model: str) -> tuple[float, float]:
+    """An unlisted Claude is priced as the dearest listed model, so that the limit still holds."""
+    prices: dict[str, tuple[float, float]] = settings.SUPPORT_PRICES
+    return prices.get(model, max(prices.values()) if model.startswith("anthropic:") else (0, 0))
+
+
+def microdollars(model: str, usage: Usage) -> int:
+    price_in, price_out = price_of(model)
+    read = usage.cache_read_tokens * CACHE_READ_SHARE + usage.cache_write_tokens * CACHE_WRITE_SHARE
+    return round((usage.input_tokens + read) * price_in + usage.output_tokens * price_out)
+
+
+def spend(amount: int) -> None:
+    """Call it outside any run's transaction: every hop writes this one row."""
+    if amount:
+        today = timezone.localdate()
+        so_far = Case(When(spend_day=today, then=F("spent_microdollars") + amount), default=amount)
+        Controls.objects.update(spent_microdollars=so_far, spend_day=today)
+
+
+def set_paused(*, staff: User, is_paused: bool) -> None:
+    if not access.identify(staff.pk).has("support.pause_agent"):
+        raise Forbidden("You cannot pause or resume the agent.")
+    with transaction.atomic():
+        if Controls.objects.exclude(is_paused=is_paused).update(is_paused=is_paused):
+            audit.record("agent.paused" if is_paused else "agent.resumed", actor_id=staff.pk)
+    if is_paused:
+        # Replies in flight are dropped too: whoever pauses the agent wants it to stop now.
+        busy = SupportRun.objects.filter(awaits_model=True, due_at__isnull=False)
+        for run_id in list(busy.values_list("id", flat=True)):
+            with locked(run_id) as run:
+                if run.owes_answer:
+                    escalation.hand_off(run, *_PAUSED, actor_id=staff.pk)

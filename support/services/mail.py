@@ -1,0 +1,86 @@
+"""Outgoing email: a row first, then sent by a worker, at least once."""
+
+import logging
+import smtplib
+import threading
+from datetime import timedelta
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.mail import EmailMessage
+from django.db.models import F
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from support.models import Email
+from support.services.locking import release_connection
+
+log = logging.getLogger(__name__)
+
+SENDING_TIME = timedelta(seconds=90)
+LONGEST_WAIT = timedelta(hours=1)
+GIVE_UP_AFTER = timedelta(days=2)
+
+_sending = threading.Lock()
+
+
+def queue(to: str, subject: str, template: str, **context: Any) -> None:
+    """Part of the caller's transaction, so it is sent only if that commits."""
+    context |= {"store_name": settings.SUPPORT_STORE_NAME, "public_url": settings.PUBLIC_URL}
+    body = render_to_string(f"email/{template}.txt", context).strip() + "\n"
+    Email.objects.create(to=to, subject=" ".join(subject.split())[:200], body=body)
+
+
+def due() -> list[int]:
+    waiting = Email.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
+    return list(waiting.values_list("id", flat=True)[:100])
+
+
+def send_due() -> None:
+    # One sender in a process, so that a slow mail server cannot take all of a worker's threads.
+    if _sending.acquire(blocking=False):
+        try:
+            for email_id in due():
+                send(email_id)
+        finally:
+            _sending.release()
+
+
+def send(email_id: int) -> None:
+    now = timezone.now()
+    row = Email.objects.filter(pk=email_id)
+    # The claim is also the retry: if this process dies, the row falls due again.
+    if not row.filter(due_at__lte=now).update(
+        due_at=now + SENDING_TIME, attempts=F("attempts") + 1
+    ):
+        return
+    email = row.get()
+    release_connection()
+    try:
+        _message(email).send()
+    except (OSError, ValueError) as error:
+        log.warning("Email %s was not sent: %r", email_id, error)
+        if _is_permanent(error) or now - email.created_at > GIVE_UP_AFTER:
+            row.update(due_at=None, body="", error=repr(error)[:300])
+        else:
+            wait = min(timedelta(seconds=2 ** min(email.attempts, 20)), LONGEST_WAIT)
+            row.update(due_at=timezone.now() + wait, error=repr(error)[:300])
+    else:
+        row.update(due_at=None, body="", error="", sent_at=timezone.now())
+
+
+def _message(email: Email) -> EmailMessage:
+    host = urlsplit(settings.PUBLIC_URL).hostname
+    headers = {
+        # The same on a second attempt, so that mailboxes drop the copy.
+        "Message-ID": f"<{email.pk}.{email.created_at.timestamp():.0f}@{host}>",
+        "Auto-Submitted": "auto-generated",
+    }
+    return EmailMessage(email.subject, email.body, to=[email.to], headers=headers)
+
+
+def _is_permanent(error: Exception) -> bool:
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        return all(code >= 500 for code, _ in error.recipients.values())
+    return isinstance(error, ValueError)
