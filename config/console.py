@@ -18,10 +18,11 @@ class ConsoleSite(AdminSite):
     enable_nav_sidebar = False
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        from support.admin.home import navigation
+        from support.admin.home import navigation, standing_warning
 
         context = super().each_context(request)
-        return {**context, "navigation": navigation(self, request, context["available_apps"])}
+        tabs = navigation(self, request, context["available_apps"])
+        return {**context, "navigation": tabs, "standing_warning": tabs and standing_warning()}
 
     def index(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None

@@ -62,6 +62,8 @@ def warnings(call: ToolCall, facts: dict[str, Any]) -> list[str]:
     """`call` comes from `with_declined_before`."""
     tool = registry.find(call.name)
     found = list(tool.warnings(facts)) if tool else ["This tool is no longer installed."]
+    if refusal := facts.get("now_refused"):
+        found.insert(0, f"This can no longer be approved as it stands. {refusal}")
     if getattr(call, "declined_before", False):
         found.append("Staff have declined a request like this before.")
     return found

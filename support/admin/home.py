@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from support.admin.base import ConsoleAdmin
+from support.services import limits
 
 TRAY_ROWS = 6
 
@@ -39,6 +40,19 @@ def navigation(site: AdminSite, request: HttpRequest, apps: list[dict[str, Any]]
             count = 0 if (waiting := page.waiting(request)) is None else waiting.count()
         placed.append((position, Tab(label, url, count, request.path.startswith(url))))
     return [tab for _, tab in sorted(placed, key=lambda pair: pair[0])]
+
+
+def standing_warning() -> str:
+    """What every member of staff should know about the agent just now, if anything."""
+    controls = limits.controls()
+    share = limits.share_spent(controls) if controls.spent_today else 0
+    if controls.is_paused:
+        return "The agent is paused. Every conversation goes to the handoff inbox."
+    if share >= 1:
+        return "Today's budget for the model is spent. Conversations go to the handoff inbox."
+    if share >= limits.WARNING_SHARE:
+        return f"The agent has spent {share:.0%} of today's budget."
+    return ""
 
 
 def trays(site: AdminSite, request: HttpRequest) -> list[Tray]:

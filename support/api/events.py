@@ -112,6 +112,7 @@ def _message(message: Message) -> dict[str, Any]:
         # Never the username, which is half of a sign-in to the console.
         "author": (author.first_name or "Support team") if author else None,
         "sources": message.sources,
+        "toolUseId": message.call_id,
         "key": message.idempotency_key,
         "at": message.created_at,
     }

@@ -43,7 +43,7 @@ class Article(models.Model):
     def __str__(self) -> str:
         return self.title
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         self.revision = new_revision()
         if options.get("update_fields"):
             options["update_fields"] = {*options["update_fields"], "revision"}

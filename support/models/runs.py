@@ -108,6 +108,10 @@ class Message(models.Model):
     author = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", db_index=False
     )
+    # The call that a notice is about.
+    call = models.ForeignKey(
+        "ToolCall", models.PROTECT, null=True, related_name="+", db_index=False
+    )
     sources = models.JSONField(default=list, blank=True, help_text="Articles used: title, url.")
     for_model = models.TextField(blank=True, help_text="What a notice tells the model, if any.")
     is_unread = models.BooleanField(default=False, help_text="Not yet in the model's history.")

@@ -1,6 +1,7 @@
 """Emails about what waits. They are worked out from the rows, so a crash loses none."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
@@ -13,7 +14,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from accounts.models import User
-from support.guardrail import Verdict
+from support.guardrail import Caller, Verdict
 from support.models import Controls, Desk, Handoff, Message, Refund, SupportRun, ToolCall
 from support.services import access, judging, limits, mail
 from support.services.locking import locked
@@ -34,25 +35,24 @@ class _Item:
     owner_id: int | None = None
     call: ToolCall | None = None
 
+    def is_for(self, person: Caller) -> bool:
+        if self.call is None:
+            return access.works(person, self.desk) and self.owner_id in (None, person.id)
+        answered = [d.staff_id for d in self.call.decisions.all() if d.version == self.call.version]
+        return person.id not in answered and not judging.why_not(person, self.call)
+
 
 def alert_staff() -> None:
     """One email for each person, listing what has begun to wait for them or has waited long."""
     if not any(rows.exists() for rows in _unannounced()):
         return
     with transaction.atomic():
-        items = list(_take_items())
-        for person in _holders("work_shop_desk", "work_it_desk") if items else ():
-            caller = access.identify(person.pk)
-            theirs = [
-                item
-                for item in items
-                if access.works(caller, item.desk)
-                and item.owner_id in (None, person.pk)
-                and not (item.call and judging.why_not(caller, item.call))
-                and not (item.call and _has_answered(person, item.call))
-            ]
-            if theirs:
-                mail.queue(person.email, _subject(theirs), "waiting", items=theirs)
+        staff, lists = _staff(), defaultdict(list)
+        for item in _take_items():
+            for caller in _preferred([caller for caller in staff if item.is_for(caller)]):
+                lists[staff[caller]].append(item)
+        for address, items in lists.items():
+            mail.queue(address, _subject(items), "waiting", items=items)
 
 
 def _unannounced() -> list[QuerySet[Any]]:
@@ -98,22 +98,19 @@ def _take(rows: QuerySet[Any]) -> list[Any]:
     return taken
 
 
-def _has_answered(person: User, call: ToolCall) -> bool:
-    return any(d.staff_id == person.pk and d.version == call.version for d in call.decisions.all())
-
-
 def _subject(items: list[_Item]) -> str:
     subject = items[0].text if len(items) == 1 else f"{len(items)} things are waiting for you"
     return f"Reminder: {subject}" if all(item.is_reminder for item in items) else subject
 
 
-def _holders(*codenames: str) -> QuerySet[User]:
-    """Superusers hear only where nobody else would, as in a shop of one person."""
+def _staff() -> dict[Caller, str]:
     people = User.objects.filter(is_active=True, is_staff=True).exclude(email="")
-    holders = people.filter(
-        Q(groups__permissions__codename__in=codenames) | Q(user_permissions__codename__in=codenames)
-    ).distinct()
-    return holders or people.filter(is_superuser=True)
+    return {access.identify(pk): email for pk, email in people.values_list("pk", "email")}
+
+
+def _preferred(people: list[Caller]) -> list[Caller]:
+    """A superuser with no role hears only where nobody else would, as in a shop of one person."""
+    return [person for person in people if person.groups or not person.is_superuser] or people
 
 
 def tell_those_who_left() -> None:
@@ -143,5 +140,6 @@ def warn_of_spend() -> None:
             return
         subject = f"The agent has spent {share:.0%} of today's budget"
         log.warning(subject)
-        for person in _holders("pause_agent"):
-            mail.queue(person.email, subject, "spend", budget=settings.SUPPORT_DAILY_SPEND_USD)
+        staff = _staff()
+        for person in _preferred([caller for caller in staff if caller.has("support.pause_agent")]):
+            mail.queue(staff[person], subject, "spend", budget=settings.SUPPORT_DAILY_SPEND_USD)

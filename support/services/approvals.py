@@ -213,5 +213,6 @@ def present_facts(call: ToolCall) -> dict[str, Any]:
     if call.state != State.PENDING:
         return dict(call.facts)
     with transaction.atomic():
-        finding = judging.judge(call).finding
-    return dict(finding.facts if finding else call.facts)
+        judgement = judging.judge(call)
+    facts = dict(judgement.finding.facts if judgement.finding else call.facts)
+    return facts | {"now_refused": judgement.reason} if judgement.verdict is Verdict.DENY else facts

@@ -13,7 +13,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from support.guardrail import Caller, Gate, Judgement, Verdict
-from support.models import Handoff, SupportRun, ToolCall
+from support.models import Handoff, Message, SupportRun, ToolCall
 from support.services import audit, escalation, judging, transcript
 from support.text import storable, storable_json
 from support.tools import Failed, Result
@@ -77,7 +77,12 @@ def announce_waiting(call: ToolCall) -> None:
     if call.run.status == Status.ACTIVE:
         call.run.status = Status.AWAITING_APPROVAL
     whom = "your confirmation" if call.verdict == Verdict.CONFIRM else "approval from our staff"
-    transcript.notice(call.run, f"Waiting for {whom}: {call.summary}.")
+    tell(call, f"Waiting for {whom}: {call.summary}.")
+
+
+def tell(call: ToolCall, news: str) -> None:
+    """Put what the call's card now says into the transcript, for those who see no cards."""
+    transcript.add(call.run, Message.Role.NOTICE, news, call=call)
 
 
 def approve(call: ToolCall, arguments: BaseModel, *, approver_id: int | None) -> None:
@@ -175,7 +180,7 @@ def _save_outcome(call: ToolCall) -> None:
     if call.outcome:
         if call.expires_at and call.verdict != Verdict.CONFIRM and call.state != State.CANCELLED:
             transcript.mark_unseen(call.run)  # It waited for staff, so the person may have left.
-        transcript.notice(call.run, call.outcome)
+        tell(call, call.outcome)
 
 
 def _capped(state: str, data: Mapping[str, Any]) -> str:

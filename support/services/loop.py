@@ -7,6 +7,7 @@ held but its lease. Killing it at any point leaves rows that the next driver can
 
 import logging
 import threading
+from contextvars import ContextVar
 from datetime import datetime
 
 from django.db import connection
@@ -21,6 +22,9 @@ from support.services.locking import LeaseLost, RunId, locked, release_connectio
 
 log = logging.getLogger(__name__)
 
+# For log lines.
+current_run_id: ContextVar[str] = ContextVar("current_run_id", default="")
+
 
 def resume(run_id: RunId) -> None:
     """Do whatever is due. Safe at any time, from anywhere."""
@@ -31,6 +35,7 @@ def resume(run_id: RunId) -> None:
 
 
 def drive(lease: Lease) -> None:
+    naming = current_run_id.set(str(lease.run_id))
     with leases.keeper.renewing(lease):
         try:
             _Driver(lease).run()
@@ -39,6 +44,8 @@ def drive(lease: Lease) -> None:
         except Exception:
             log.exception("Run %s failed, and will be tried again", lease.run_id)
             _back_off(lease)
+        finally:
+            current_run_id.reset(naming)
 
 
 def drive_in_background(lease: Lease) -> None:

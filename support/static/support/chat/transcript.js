@@ -32,6 +32,7 @@ export class Transcript {
     this.#messages.add(message.id);
     const element = fromTemplate("message");
     fillMessage(element, message);
+    if (message.toolUseId) element.dataset.repeats = message.toolUseId;
     this.#insert(element, message.at);
     if (message.role === "user") {
       this.#storedKeys.add(message.key);
@@ -39,7 +40,9 @@ export class Transcript {
     }
     if (message.role !== "staff") this.showDraft({ html: "" });
     const words = element.querySelector(".bubble").textContent;
-    if (this.#isLive) announce(`${authorOf(message)}: ${words}`, { isNews: true });
+    if (this.#isLive && !message.toolUseId) {
+      announce(`${authorOf(message)}: ${words}`, { isNews: true });
+    }
   }
 
   showCall(call) {
@@ -48,7 +51,9 @@ export class Transcript {
     this.#cards.set(call.toolUseId, { element, label: call.label });
     fillCard(element, call);
     if (!known) this.#insert(element, call.at);
-    if (this.#isLive && known?.label !== call.label) announce(`${call.title}: ${call.label}`);
+    if (this.#isLive && known?.label !== call.label) {
+      announce(`${call.title}: ${call.label}. ${call.detail}`);
+    }
   }
 
   showDraft({ html }) {
@@ -57,6 +62,7 @@ export class Transcript {
   }
 
   endBatch({ working }) {
+    this.#hideEchoes();
     this.#isLive = true;
     this.#isWorking = working;
     if (working) draft.hidden = false;
@@ -80,6 +86,14 @@ export class Transcript {
       this.#unsentKeys.add(key);
       const element = shown.get(key) ?? unsentList.appendChild(fromTemplate("unsent"));
       fillUnsent(element, item, this.#accepted.has(key) ? "Sent" : progress);
+    }
+  }
+
+  /** A notice is worth its line only once the conversation has moved on from its card. */
+  #hideEchoes() {
+    for (const [id, { element }] of this.#cards) {
+      let next = element.nextElementSibling;
+      for (; next?.dataset.repeats === id; next = next.nextElementSibling) next.hidden = true;
     }
   }
 

@@ -1,0 +1,51 @@
+"""The page with the pause switch, today's spend and the health of background work."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
+from django.utils import timezone
+
+from support.admin.base import EvidenceAdmin, showing_refusals, staff_of
+from support.models import Controls, Email
+from support.services import limits
+
+
+@admin.register(Controls)
+class ControlsAdmin(EvidenceAdmin[Controls]):
+    nav_label = "Agent"
+    nav_position = 90
+
+    def has_view_permission(self, request: HttpRequest, obj: Controls | None = None) -> bool:
+        return request.user.has_perm("support.pause_agent")
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.changelist_view)
+        return [path("", view, name="support_controls_changelist")]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        if request.method == "POST":
+            is_paused = request.POST.get("do") != "resume"
+            with showing_refusals(request):
+                limits.set_paused(staff=staff_of(request), is_paused=is_paused)
+                messages.success(request, f"The agent is {'paused' if is_paused else 'running'}.")
+            return redirect(request.path)
+        controls = limits.controls()
+        lately = Email.objects.filter(created_at__gt=timezone.now() - timedelta(days=7))
+        return self.page(
+            request,
+            "controls",
+            title="The agent",
+            controls=controls,
+            spent=controls.spent_today / 1_000_000,
+            budget=settings.SUPPORT_DAILY_SPEND_USD,
+            # Only how many: the email itself belongs to one desk.
+            unsent=lately.exclude(error="").count(),
+        )
