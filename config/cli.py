@@ -4,7 +4,10 @@ import os
 
 from django.core.management import execute_from_command_line
 
+from config import logs
+
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "config.settings")
+    logs.capture_uncaught()
     execute_from_command_line()

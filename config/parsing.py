@@ -1,5 +1,6 @@
 """Turns the text of a setting into its value, or says what is wrong with it."""
 
+import ipaddress
 import re
 import secrets
 import tempfile
@@ -43,6 +44,24 @@ def public_url(text: str) -> str:
             f"PUBLIC_URL is {text!r}; write it like https://support.example.com, with no path."
         )
     return text.rstrip("/")
+
+
+def proxies(text: str) -> list[str]:
+    try:
+        networks = [ipaddress.ip_network(entry) for entry in text.replace(",", " ").split()]
+    except ValueError as error:
+        raise ImproperlyConfigured(
+            f"TRUSTED_PROXIES: {error}; write it like 127.0.0.1,10.0.5.0/24."
+        ) from None
+    if any(network.prefixlen == 0 for network in networks):
+        raise ImproperlyConfigured("TRUSTED_PROXIES must name your proxies, not every address.")
+    return [str(network) for network in networks]
+
+
+def log_format(text: str) -> str:
+    if text.lower() not in ("json", "plain"):
+        raise ImproperlyConfigured(f"LOG_FORMAT is {text!r}; it must be json or plain.")
+    return text.lower()
 
 
 def database(url: str, *, data_dir: Path, pool_size: int) -> dict[str, Any]:

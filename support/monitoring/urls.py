@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from support.monitoring import views
+
+urlpatterns = [
+    path("healthz", views.health),
+    path("readyz", views.readiness),
+    path("metrics", views.metrics),
+]

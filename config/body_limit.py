@@ -1,0 +1,50 @@
+"""Refuses a large request body as it arrives. Django itself would first store all of it."""
+
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from django.conf import settings
+
+Message = Mapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+
+
+class BodyLimit:
+    def __init__(self, application: Callable[..., Awaitable[None]]) -> None:
+        self._application = application
+
+    async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._application(scope, receive, send)
+        limit = _limit_for(scope["path"])
+        if int(dict(scope["headers"]).get(b"content-length", 0)) > limit:
+            return await _refuse(scope["path"], limit, send)
+        received = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received <= limit:
+                return message
+            await _refuse(scope["path"], limit, send)
+            # Django reads the whole body before it answers, so it has sent nothing yet.
+            return {"type": "http.disconnect"}
+
+        return await self._application(scope, receive_within_limit, send)
+
+
+def _limit_for(path: str) -> int:
+    larger = (size for prefix, size in settings.UPLOAD_LIMITS.items() if path.startswith(prefix))
+    return int(max(larger, default=settings.DATA_UPLOAD_MAX_MEMORY_SIZE))
+
+
+async def _refuse(path: str, limit: int, send: Send) -> None:
+    text, kind = f"The body is over {limit:,} bytes.", b"text/plain"
+    if path.startswith("/api/"):
+        text, kind = json.dumps({"error": text}), b"application/json"
+    headers = [(b"content-type", kind), (b"content-length", b"%d" % len(text))]
+    await send({"type": "http.response.start", "status": 413, "headers": headers})
+    await send({"type": "http.response.body", "body": text.encode()})

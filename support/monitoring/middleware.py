@@ -1,0 +1,17 @@
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponseBase
+
+from support.monitoring.urls import urlpatterns
+
+_VIEWS = {f"/{route.pattern}": route.callback for route in urlpatterns}
+
+
+class Probes:
+    """Answers before the host check and the HTTPS redirect: probes come by IP, in plain HTTP."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self._get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        return _VIEWS.get(request.path_info, self._get_response)(request)
