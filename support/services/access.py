@@ -5,7 +5,7 @@ from django.db import connection
 from accounts import roles
 from accounts.models import User
 from support.guardrail import Caller
-from support.models import Desk, SupportRun
+from support.models import Desk, SupportRun, statements
 from support.services.errors import Forbidden, NotFound
 
 # One query where Django's own checks make four, and never from a cache on the user object.
@@ -27,9 +27,7 @@ _IDENTITY = """
 
 
 def identify(user_id: int) -> Caller:
-    with connection.cursor() as cursor:
-        cursor.execute(_IDENTITY, [user_id] * 4)
-        rows = cursor.fetchall()
+    rows = statements.fetch(_IDENTITY, *[user_id] * 4)
     return Caller(
         id=user_id,
         groups=roles.with_implied(name for kind, name in rows if kind == "group"),
@@ -37,6 +35,12 @@ def identify(user_id: int) -> Caller:
         is_superuser=("user", "super") in rows,
         is_active=any(kind == "user" for kind, _ in rows),
     )
+
+
+def lock_person(user_id: int) -> None:
+    """Until the transaction ends. On SQLite, transactions take turns already."""
+    if connection.vendor == "postgresql":
+        statements.execute("SELECT 1 FROM accounts_user WHERE id = %s FOR NO KEY UPDATE", user_id)
 
 
 def desk_of(caller: Caller) -> str:

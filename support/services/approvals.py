@@ -19,7 +19,7 @@ from pydantic import (
 
 from accounts.models import User
 from support.guardrail import Caller, Verdict, describe
-from support.models import Decision, Desk, SupportRun, ToolCall
+from support.models import Decision, Desk, SupportRun, ToolCall, statements
 from support.services import access, audit, calls, judging, leases, transcript
 from support.services.errors import Conflict, Forbidden, Invalid, NotFound
 from support.services.locking import RunId, locked, parse_id, wake
@@ -82,7 +82,7 @@ def _deciding(
         with locked(run_id) as run:
             if not access.works(decider, run.desk) and run.customer_id != staff.pk:
                 raise NotFound("There is no such conversation.")
-            own = {call.id: call for call in run.calls.filter(is_action=True)}
+            own = {call.id: call for call in calls.actions(run)}
             decided = [_decidable(own.get(choice.call_id), choice, decider) for choice in choices]
             for call, choice in zip(decided, choices, strict=True):
                 (_approve if choice.approve else _decline)(call, choice, decider)
@@ -138,7 +138,7 @@ def _approve(call: ToolCall, choice: Choice, decider: Caller) -> None:
     if is_edit:
         calls.overrule(call)
         call.input, call.version = choice.input, call.version + 1
-    elif call.decisions.filter(version=call.version, staff_id=decider.id).exists():
+    elif any(decision.staff_id == decider.id for decision in judging.decisions_on(call)):
         raise Conflict("You have already approved this request. It needs someone else as well.")
     judgement = judging.judge(call)
     if judgement.arguments is None or judgement.verdict is Verdict.DENY:
@@ -172,7 +172,7 @@ def _decline(call: ToolCall, choice: Choice, decider: Caller) -> None:
 
 
 def _store(call: ToolCall, choice: Choice, decider: Caller, *, is_edit: bool) -> None:
-    Decision.objects.create(
+    decision = Decision(
         call=call,
         staff_id=decider.id,
         version=call.version,
@@ -181,6 +181,7 @@ def _store(call: ToolCall, choice: Choice, decider: Caller, *, is_edit: bool) ->
         reason=choice.reason,
         note=choice.note,
     )
+    statements.insert(decision)
     if choice.approve:  # A decline is logged as the call's outcome.
         action = "call.edited" if is_edit else "call.approved"
         audit.record(action, actor_id=decider.id, call=call, tool=call.name, rule=call.rule_name)

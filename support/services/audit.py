@@ -1,6 +1,6 @@
 from typing import Any
 
-from support.models import AuditEntry, SupportRun, ToolCall
+from support.models import AuditEntry, SupportRun, ToolCall, statements
 
 
 def record(
@@ -13,4 +13,5 @@ def record(
 ) -> None:
     """`data` can never be erased, so it takes ids, names of things and amounts, not free text."""
     run_id = call.run_id if call else run.pk if run else None
-    AuditEntry.objects.create(action=action, actor_id=actor_id, run_id=run_id, call=call, data=data)
+    entry = AuditEntry(action=action, actor_id=actor_id, run_id=run_id, call=call, data=data)
+    statements.insert(entry)

@@ -13,7 +13,7 @@ from django.utils import timezone
 from pydantic import BaseModel
 
 from support.guardrail import Caller, Gate, Judgement, Verdict
-from support.models import Handoff, Message, SupportRun, ToolCall
+from support.models import Handoff, Message, SupportRun, ToolCall, statements
 from support.services import audit, escalation, judging, transcript
 from support.text import storable, storable_json
 from support.tools import Failed, Result
@@ -28,7 +28,17 @@ TOOL_ERROR = "Something went wrong on our side."
 
 def open_calls(run: SupportRun) -> list[ToolCall]:
     """Those that are unfinished, or whose outcome the model has yet to hear."""
-    return list(run.calls.exclude(told=ToolCall.Told.OUTCOME))
+    return _of(run, statements.select(ToolCall, "run_id = %s AND told <> 'outcome'", run.pk))
+
+
+def actions(run: SupportRun) -> list[ToolCall]:
+    return _of(run, statements.select(ToolCall, "run_id = %s AND is_action", run.pk))
+
+
+def _of(run: SupportRun, calls: list[ToolCall]) -> list[ToolCall]:
+    for call in calls:
+        call.run = run
+    return calls
 
 
 def propose(call: ToolCall, caller: Caller, *, refusal: str = "") -> None:
@@ -194,7 +204,10 @@ def _capped(state: str, data: Mapping[str, Any]) -> str:
 
 def save(call: ToolCall) -> None:
     call.revision, call.run.updated_at = call.run.revision, timezone.now()
-    call.save(force_insert=call._state.adding)
+    if call._state.adding:
+        statements.insert(call)
+    else:
+        statements.update(call)
 
 
 def update_status(run: SupportRun, calls: Iterable[ToolCall]) -> None:

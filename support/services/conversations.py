@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.models import User
-from support.models import Handoff, Message, SupportRun, ToolCall
+from support.models import Handoff, Message, SupportRun, ToolCall, statements
 from support.services import access, calls, escalation, leases, prompts, transcript
 from support.services.errors import Conflict, Forbidden, Invalid, NotFound, TooFast
 from support.services.locking import RunId, locked, parse_id, wake
@@ -71,7 +71,7 @@ def _sent_before(user: User, key: str, text: str, run_id: RunId | None) -> Accep
 def _check_rate(user: User, sent: QuerySet[Message] | QuerySet[SupportRun]) -> None:
     limit, period = settings.SUPPORT_CHAT_RATE
     # Counted from rows under the person's lock, so it holds across servers and in a burst.
-    list(User.objects.select_for_update(no_key=True).filter(pk=user.pk).values("pk"))
+    access.lock_person(user.pk)
     now = timezone.now()
     times = sent.filter(created_at__gt=now - period).values_list("created_at", flat=True)
     for oldest in times.order_by("-created_at")[limit - 1 : limit]:
@@ -91,14 +91,15 @@ def _start(user: User, title: str) -> RunId:
         raise Forbidden("This account is not active.")
     desk, mark = access.desk_of(caller), secrets.token_hex(8)
     tools = [tool.spec for tool in registry.available_to(caller, desk)]
-    return SupportRun.objects.create(
+    run = SupportRun(
         customer=user,
         desk=desk,
         title=" ".join(title.split())[:79] + ("…" if len(title) > 79 else ""),
         prompt_id=prompts.store(prompts.system_for(desk), tools),
         briefing=prompts.briefing_for(user.email, mark),
         mark=mark,
-    ).pk
+    )
+    return statements.insert(run).pk
 
 
 def ask_for_person(*, user: User, run_id: RunId | None) -> SupportRun:

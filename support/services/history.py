@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
-from support.models import Message, SupportRun, ToolCall, Turn
+from support.models import Message, SupportRun, ToolCall, Turn, statements
 from support.providers.base import Entry, Notice, Part, Reply, Text, ToolResult
 
 State, Told = ToolCall.State, ToolCall.Told
@@ -30,18 +29,18 @@ class History:
     """Only the lease's holder appends, so a driver reads the stored turns once."""
 
     def __init__(self, run: SupportRun) -> None:
-        turns = run.turns.filter(is_discarded=False)
-        self.entries = [entry_of(t) for t in turns.only("run", "role", "parts", "model", "native")]
+        turns = statements.select(Turn, "run_id = %s AND NOT is_discarded", run.pk)
+        self.entries = [entry_of(turn) for turn in turns]
 
     def add_reply(self, run: SupportRun, reply: Reply, *, keep: bool, **fields: Any) -> Turn:
         native = json.dumps(reply.native) if keep and reply.native is not None else ""
-        fields |= {"native": native, "stop": reply.stop, **asdict(reply.usage)}
+        fields |= {"native": native, "stop": reply.stop, **vars(reply.usage)}
         return self._add(run, "assistant", reply.parts, is_discarded=not keep, **fields)
 
     def take_up(self, run: SupportRun, calls: Sequence[ToolCall]) -> None:
         """Put what is new into one user turn, unless the last turn still waits on its calls."""
         run.has_news = False
-        unread = list(run.messages.filter(is_unread=True)) if run.has_unread else []
+        unread = _unread(run) if run.has_unread else []
         person_wrote = any(message.role == Message.Role.USER for message in unread)
         unanswered = [call for call in calls if call.turn_id and call.told == Told.NOTHING]
         if not person_wrote and any(call.state in ToolCall.UNFINISHED for call in unanswered):
@@ -57,8 +56,9 @@ class History:
         self._add(run, "user", parts)
         _mark_told(finished, Told.OUTCOME)
         _mark_told([call for call in unanswered if call not in finished], Told.WAITING)
-        if unread:
-            Message.objects.filter(pk__in=[m.pk for m in unread]).update(is_unread=False)
+        for message in unread:
+            message.is_unread = False
+            statements.update(message, ["is_unread"])
         run.has_unread, run.awaits_model = False, True
         if person_wrote:
             run.hops = run.failures = 0
@@ -77,15 +77,20 @@ class History:
 
     def _add(self, run: SupportRun, role: str, parts: Sequence[Part], **fields: Any) -> Turn:
         text = PARTS.dump_json(list(parts)).decode()
-        turn = Turn.objects.create(run=run, role=role, parts=text, **fields)
+        turn = statements.insert(Turn(run=run, role=role, parts=text, **fields))
         if not turn.is_discarded:
             self.entries.append(entry_of(turn))
         return turn
 
 
+def _unread(run: SupportRun) -> list[Message]:
+    return statements.select(Message, "run_id = %s AND is_unread", run.pk)
+
+
 def _mark_told(calls: Sequence[ToolCall], told: str) -> None:
-    if calls:
-        ToolCall.objects.filter(pk__in=[call.pk for call in calls]).update(told=told)
+    for call in calls:
+        call.told = told
+        statements.update(call, ["told"])
 
 
 def without_mark(run: SupportRun, text: str) -> str:

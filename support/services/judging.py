@@ -9,10 +9,9 @@ from typing import Any
 from django.db import DatabaseError
 from django.utils import timezone
 
-from accounts.models import User
 from support import guardrail
 from support.guardrail import Caller, Finding, Judgement, PolicyRule, Refused, Risk, Verdict
-from support.models import ToolCall
+from support.models import Decision, ToolCall, statements
 from support.services import access, policy
 from support.tools import Context, Tool, registry
 
@@ -35,9 +34,7 @@ def judge(call: ToolCall, caller: Caller | None = None, *, is_new: bool = False)
         assert tool is not None  # noqa: S101 - the guardrail checks only a known tool's calls
         if tool.risk is not Risk.READ:
             # One person's actions take turns, so two runs never lock their orders crosswise.
-            list(
-                User.objects.select_for_update(no_key=True).filter(pk=run.customer_id).values("pk")
-            )
+            access.lock_person(run.customer_id)
         finding = _checked(tool, context, arguments)
         if is_new and call.turn_id and overruling_key(call.name, finding.subject) in run.overruled:
             raise Refused("This was just decided. Do not ask again unless the person asks you to.")
@@ -95,13 +92,17 @@ def why_not(decider: Caller, call: ToolCall) -> str:
     return ""
 
 
+def decisions_on(call: ToolCall) -> list[Decision]:
+    """Of its present version."""
+    return statements.select(Decision, "call_id = %s AND version = %s", call.id, call.version)
+
+
 def has_enough_approvals(call: ToolCall) -> bool:
     if call.verdict == Verdict.ALLOW:
         return True
-    approvers = call.decisions.filter(version=call.version, approve=True)
     standing = [
-        staff_id
-        for staff_id in approvers.values_list("staff_id", flat=True)
-        if not why_not(access.identify(staff_id), call)
+        decision
+        for decision in decisions_on(call)
+        if decision.approve and not why_not(access.identify(decision.staff_id), call)
     ]
     return call.verdict != Verdict.DENY and len(standing) >= call.approvals_needed

@@ -2,11 +2,10 @@
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Case, F, When
 from django.utils import timezone
 
 from accounts.models import User
-from support.models import Controls, Handoff, SupportRun
+from support.models import Controls, Handoff, SupportRun, statements
 from support.providers.base import Usage
 from support.services import access, audit, escalation
 from support.services.errors import Forbidden
@@ -20,10 +19,15 @@ WARNING_SHARE = 0.8
 CACHE_READ_SHARE, CACHE_WRITE_SHARE = 0.1, 1.25
 
 _PAUSED = Reason.AGENT_PAUSED, "The agent was paused in the console."
+_SPEND = """
+    UPDATE support_controls SET spend_day = %s,
+        spent_microdollars = CASE WHEN spend_day = %s THEN spent_microdollars ELSE 0 END + %s
+"""
 
 
 def controls() -> Controls:
-    return Controls.objects.get(pk=1)
+    [present] = statements.select(Controls, "id = 1")
+    return present
 
 
 def reached(run: SupportRun) -> tuple[str, str] | None:
@@ -60,9 +64,8 @@ def microdollars(model: str, usage: Usage) -> int:
 def spend(amount: int) -> None:
     """Call it outside any run's transaction: every hop writes this one row."""
     if amount:
-        today = timezone.localdate()
-        so_far = Case(When(spend_day=today, then=F("spent_microdollars") + amount), default=amount)
-        Controls.objects.update(spent_microdollars=so_far, spend_day=today)
+        today = timezone.localdate().isoformat()
+        statements.execute(_SPEND, today, today, amount)
 
 
 def set_paused(*, staff: User, is_paused: bool) -> None:

@@ -18,7 +18,7 @@ import psycopg
 from django.db import Error, connection, transaction
 from django.utils import timezone
 
-from support.models import SupportRun
+from support.models import SupportRun, statements
 
 log = logging.getLogger(__name__)
 
@@ -149,5 +149,4 @@ def announce_draft(run_id: uuid.UUID, text: str) -> None:
 
 
 def _notify(payload: str) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_notify(%s, %s)", [_CHANNEL, payload])
+    statements.execute("SELECT pg_notify(%s, %s)", _CHANNEL, payload)

@@ -8,7 +8,7 @@ from django.db import connection, transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
-from support.models import SupportRun
+from support.models import SupportRun, statements
 from support.services import live
 from support.services.errors import NotFound
 
@@ -18,7 +18,7 @@ RunId = uuid.UUID | str
 run_due = Signal()
 
 # An update takes the row's lock on PostgreSQL and the write lock on SQLite alike.
-_LOCK = "UPDATE support_supportrun SET revision = revision + 1 WHERE id = %s RETURNING *"
+_LOCK = "UPDATE support_supportrun SET revision = revision + 1 WHERE id = %s RETURNING {}"
 _FIELDS = [field.attname for field in SupportRun._meta.fields]
 
 
@@ -37,7 +37,8 @@ def parse_id(run_id: RunId) -> uuid.UUID:
 def locked(run_id: RunId, *, lease_token: str | None = None) -> Iterator[SupportRun]:
     """Yields the run as it is now, and saves whatever is assigned to it."""
     with transaction.atomic():
-        rows = list(SupportRun.objects.raw(_LOCK, [parse_id(run_id).hex]))
+        lock = _LOCK.format(statements.columns(SupportRun))
+        rows = statements.rows_of(SupportRun, statements.fetch(lock, parse_id(run_id)))
         if not rows:
             raise NotFound("There is no such conversation.")
         run = rows[0]
@@ -45,8 +46,8 @@ def locked(run_id: RunId, *, lease_token: str | None = None) -> Iterator[Support
             raise LeaseLost
         before = {name: getattr(run, name) for name in _FIELDS}
         yield run
-        if changed := {n: getattr(run, n) for n in _FIELDS if getattr(run, n) != before[n]}:
-            SupportRun.objects.filter(pk=run.pk).update(**changed)
+        if changed := [name for name in _FIELDS if getattr(run, name) != before[name]]:
+            statements.update(run, changed)
         live.announce_change(run.pk)
 
 

@@ -4,7 +4,7 @@ import uuid
 from dataclasses import dataclass
 from typing import Any
 
-from support.models import Message, SupportRun, ToolCall
+from support.models import Message, SupportRun, ToolCall, statements
 from support.services import loop
 from support.services.leases import Lease
 
@@ -33,12 +33,16 @@ class Accepted:
     def finish(self) -> Outcome:
         if self.lease:
             loop.drive(self.lease)
-        status = SupportRun.objects.values_list("status", flat=True).get(pk=self.run_id)
-        since = Message.objects.filter(run_id=self.run_id, revision__gte=self.revision)
+        run_id = self.run_id
+        [(status,)] = statements.fetch(
+            "SELECT status FROM support_supportrun WHERE id = %s", run_id
+        )
+        since = statements.select(Message, "run_id = %s AND revision >= %s", run_id, self.revision)
         said = [m.text_with_sources for m in since if m.role != Message.Role.USER]
-        waiting = ToolCall.objects.filter(run_id=self.run_id, state=ToolCall.State.PENDING)
-        pending = [] if status == SupportRun.Status.ACTIVE else list(map(pending_entry, waiting))
-        return Outcome(status, str(self.run_id), "\n\n".join(said), pending)
+        waiting = []
+        if status != SupportRun.Status.ACTIVE:
+            waiting = statements.select(ToolCall, "run_id = %s AND state = 'pending'", run_id)
+        return Outcome(status, str(run_id), "\n\n".join(said), list(map(pending_entry, waiting)))
 
     def finish_in_background(self) -> None:
         if self.lease:

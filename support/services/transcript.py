@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from support.models import Message, SupportRun
+from support.models import Message, SupportRun, statements
 from support.services.errors import Invalid
 from support.text import storable
 
@@ -29,8 +29,8 @@ def add(
 ) -> Message:
     run.updated_at = timezone.now()
     run.has_unread |= is_unread
-    return Message.objects.create(
-        run=run, role=role, text=text, is_unread=is_unread, revision=run.revision, **fields
+    return statements.insert(
+        Message(run=run, role=role, text=text, is_unread=is_unread, revision=run.revision, **fields)
     )
 
 

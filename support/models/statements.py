@@ -1,0 +1,116 @@
+"""Reads and writes of whole rows, for the queries that every hop makes.
+
+The ORM builds a query's SQL anew each time, at several times the cost of running it. These build
+it once, and leave values to Django's fields. They send no signals. Elsewhere, use the ORM.
+"""
+
+import uuid
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any, LiteralString, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Model
+
+Row = TypeVar("Row", bound=Model)
+
+
+def select(
+    model: type[Row], where: LiteralString, *params: object, lock: bool = False
+) -> list[Row]:
+    """In the model's own order. `lock` is `select_for_update(no_key=True)`."""
+    sql = _select_sql(model, where)
+    if lock and connections[DEFAULT_DB_ALIAS].features.has_select_for_update:
+        sql += " FOR NO KEY UPDATE"
+    return rows_of(model, fetch(sql, *params))
+
+
+def insert(row: Row) -> Row:
+    model = type(row)
+    names = tuple(name for name in _fields(model) if name != "id" or row.pk is not None)
+    [(pk,)] = fetch(_insert_sql(model, names), *_values(row, names))
+    if row.pk is None:
+        row.pk = pk
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
+
+
+def update(row: Model, names: Iterable[str] | None = None) -> None:
+    """Writes the named columns, or all of them."""
+    names = tuple(_fields(type(row)) if names is None else names)
+    execute(_update_sql(type(row), names), *_values(row, (*names, "id")))
+
+
+def execute(sql: str, *params: object) -> None:
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, _bound(params))
+
+
+def fetch(sql: str, *params: object) -> list[tuple[Any, ...]]:
+    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        cursor.execute(sql, _bound(params))
+        return list(cursor.fetchall())
+
+
+@cache
+def columns(model: type[Model]) -> str:
+    return _quoted(_fields(model))
+
+
+def rows_of(model: type[Row], records: Iterable[Sequence[Any]]) -> list[Row]:
+    """Each record starts with `columns(model)`."""
+    database, names, rows = connections[DEFAULT_DB_ALIAS], _fields(model), []
+    for record in records:
+        values = list(record[: len(names)])
+        for position, column, convert in _converters(model):
+            values[position] = convert(values[position], column, database)
+        rows.append(model.from_db(DEFAULT_DB_ALIAS, names, values))
+    return rows
+
+
+def _bound(params: Iterable[object]) -> list[Any]:
+    # SQLite keeps a UUID as hex, which PostgreSQL takes too.
+    return [param.hex if isinstance(param, uuid.UUID) else param for param in params]
+
+
+def _values(row: Model, names: Iterable[str]) -> list[Any]:
+    database, fields = connections[DEFAULT_DB_ALIAS], _fields(type(row))
+    return [fields[name].get_db_prep_save(getattr(row, name), database) for name in names]
+
+
+@cache
+def _fields(model: type[Model]) -> dict[str, Any]:
+    return {field.attname: field for field in model._meta.fields}
+
+
+@cache
+def _converters(model: type[Model]) -> list[tuple[int, Any, Any]]:
+    database = connections[DEFAULT_DB_ALIAS]
+    return [
+        (position, field.cached_col, convert)
+        for position, field in enumerate(_fields(model).values())
+        for source in [field.cached_col]
+        for convert in database.ops.get_db_converters(source) + source.get_db_converters(database)
+    ]
+
+
+def _quoted(names: Iterable[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
+
+
+@cache
+def _select_sql(model: type[Model], where: str) -> str:
+    sql = f"SELECT {columns(model)} FROM {model._meta.db_table} WHERE {where}"  # noqa: S608
+    ordering = _quoted(map(str, model._meta.ordering or ()))
+    return f"{sql} ORDER BY {ordering}" if ordering else sql
+
+
+@cache
+def _insert_sql(model: type[Model], names: tuple[str, ...]) -> str:
+    table, marks = model._meta.db_table, ", ".join(["%s"] * len(names))
+    return f"INSERT INTO {table} ({_quoted(names)}) VALUES ({marks}) RETURNING id"  # noqa: S608
+
+
+def _update_sql(model: type[Model], names: tuple[str, ...]) -> str:
+    assignments = ", ".join(f'"{name}" = %s' for name in names)
+    return f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s"  # noqa: S608
