@@ -35,6 +35,8 @@ def ask(
     calls = list(chosen.order_by("created_at")[:MOST_AT_ONCE])
     waiting = approvals.waiting_for(staff).filter(pk__in=[call.pk for call in calls])
     answerable = set(waiting.values_list("pk", flat=True))
+    if verb == "decline":
+        answerable |= {call.pk for call in calls if review.may_decline(staff, call)}
     return queue.page(
         request,
         "confirm",

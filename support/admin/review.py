@@ -5,11 +5,12 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
+from accounts.models import User
 from support.admin import evidence
 from support.admin.base import EvidenceAdmin, staff_of
 from support.admin.forms import ApproveForm, DeclineForm, EditForm
 from support.models import Decision, Desk, ToolCall
-from support.services import approvals, cards
+from support.services import access, approvals, cards, judging
 from support.services.errors import Invalid, ServiceError
 from support.tools import registry
 
@@ -18,6 +19,12 @@ State = ToolCall.State
 
 def standing_approvals(call: ToolCall) -> list[Decision]:
     return [d for d in call.decisions.all() if d.approve and d.version == call.version]
+
+
+def may_decline(staff: User, call: ToolCall) -> bool:
+    """Even after approving it, for as long as it waits for someone else."""
+    is_open = call.state == State.PENDING and not call.has_expired
+    return is_open and not judging.why_not(access.identify(staff.pk), call)
 
 
 def announce(request: HttpRequest, calls: list[ToolCall]) -> None:
@@ -65,6 +72,7 @@ def respond(queue: EvidenceAdmin[ToolCall], request: HttpRequest, call: ToolCall
         run=call.run,
         is_pending=is_pending,
         why_not=approvals.why_not(staff, call) if is_pending else "",
+        may_decline=may_decline(staff, call),
         approvals=standing_approvals(call),
         warnings=evidence.warnings(call, facts) if is_pending else [],
         arguments=evidence.in_words(call.input),

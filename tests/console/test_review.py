@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from support.admin.forms import EditForm
 from support.models import Message, Order, Refund, ToolCall
 from support.services import send_message
-from tests.console.pages import answer, confirm, fresh, listing, notices, page
+from tests.console.pages import answer, confirm, fresh, listing, notices, page, seen
 from tests.factories import OrderFactory
 
 
@@ -113,6 +113,21 @@ def test_the_first_of_two_approvers_is_told_and_not_asked_again(console, ask_ref
 
     assert 'value="approve"' not in console.get(page(call)).text
     assert "1 of 2 approvals" in console.get(listing(ToolCall), {"show": "waiting"}).text
+
+
+def test_the_first_of_two_approvers_can_still_decline(console, auditor, ask_refund):
+    call = ask_refund(OrderFactory(total=Decimal(900)), "600")
+    answer(console, call, "approve")
+
+    assert 'value="decline"' in console.get(page(call)).text
+    assert 'value="decline"' not in auditor.get(page(call)).text
+    in_bulk = console.post(listing(ToolCall), {"action": "decline", "_selected_action": call.pk})
+    assert seen(in_bulk) == [f"{call.pk}:1"]
+
+    answer(console, call, "decline", reason="On second thoughts, no")
+
+    assert fresh(call).state == "declined"
+    assert 'value="decline"' not in console.get(page(call)).text
 
 
 def test_the_second_tab_learns_who_decided(console, colleague, ask_refund, shop):
