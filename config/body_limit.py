@@ -1,7 +1,9 @@
 """Refuses a large request body as it arrives. Django itself would first store all of it."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
@@ -9,6 +11,8 @@ from django.conf import settings
 Message = Mapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
+
+LINGER_SECONDS = 5
 
 
 class BodyLimit:
@@ -20,7 +24,7 @@ class BodyLimit:
             return await self._application(scope, receive, send)
         limit = _limit_for(scope["path"])
         if int(dict(scope["headers"]).get(b"content-length", 0)) > limit:
-            return await _refuse(scope["path"], limit, send)
+            return await _refuse(scope["path"], limit, receive, send, more_body=True)
         received = 0
 
         async def receive_within_limit() -> Message:
@@ -29,7 +33,8 @@ class BodyLimit:
             received += len(message.get("body", b""))
             if received <= limit:
                 return message
-            await _refuse(scope["path"], limit, send)
+            more_body = message.get("more_body", False)
+            await _refuse(scope["path"], limit, receive, send, more_body=more_body)
             # Django reads the whole body before it answers, so it has sent nothing yet.
             return {"type": "http.disconnect"}
 
@@ -41,10 +46,16 @@ def _limit_for(path: str) -> int:
     return int(max(larger, default=settings.DATA_UPLOAD_MAX_MEMORY_SIZE))
 
 
-async def _refuse(path: str, limit: int, send: Send) -> None:
+async def _refuse(path: str, limit: int, receive: Receive, send: Send, *, more_body: bool) -> None:
     text, kind = f"The body is over {limit:,} bytes.", b"text/plain"
     if path.startswith("/api/"):
         text, kind = json.dumps({"error": text}), b"application/json"
     headers = [(b"content-type", kind), (b"content-length", b"%d" % len(text))]
     await send({"type": "http.response.start", "status": 413, "headers": headers})
-    await send({"type": "http.response.body", "body": text.encode()})
+    await send({"type": "http.response.body", "body": text.encode(), "more_body": True})
+    # Many clients send everything before they read. Hanging up now would lose them the answer.
+    with suppress(TimeoutError):
+        async with asyncio.timeout(LINGER_SECONDS):
+            while more_body:
+                more_body = (await receive()).get("more_body", False)
+    await send({"type": "http.response.body"})

@@ -12,6 +12,7 @@ from urllib.parse import quote, unquote
 from django.conf import settings
 from django.http import HttpRequest
 from django.urls import Resolver404, resolve
+from django.utils.functional import LazyObject
 from pythonjsonlogger.json import JsonFormatter
 
 HIDDEN = "[hidden]"
@@ -39,6 +40,8 @@ def redact(text: str) -> str:
 
 
 def _secrets(name: str, value: object) -> Iterator[str]:
+    if isinstance(value, LazyObject):
+        return  # A library's own default, which may not be ready to evaluate.
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _secrets(str(key), item)

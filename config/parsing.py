@@ -13,6 +13,20 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 
+class Environment(environ.Env):
+    """Stricter than its parent, which reads "5k" as 5 and "$word" as another variable."""
+
+    def get_value(self, var: str, cast: Any = None, default: Any = None, **options: Any) -> Any:
+        text = self.ENVIRON.get(var, "").strip()
+        if not text:
+            return default
+        if cast is int and not text.isdecimal():
+            raise ImproperlyConfigured(f"{var} is {text!r}; it must be a whole number, 0 or more.")
+        if cast is float and not text.replace(".", "", 1).isdecimal():
+            raise ImproperlyConfigured(f"{var} is {text!r}; it must be a number like 20 or 0.5.")
+        return self.parse_value(text, cast)
+
+
 class Rate(NamedTuple):
     limit: int
     period: timedelta

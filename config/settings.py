@@ -8,7 +8,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
-import environ
 import platformdirs
 
 from config import parsing
@@ -20,7 +19,7 @@ IN_CHECKOUT = (BASE_DIR / "manage.py").exists()
 COMMAND = "".join(sys.argv[1:2])
 DEMO = COMMAND == "demo"
 
-env = environ.Env()
+env = parsing.Environment()
 ENV_FILE = Path(env("ENV_FILE", default=(BASE_DIR if IN_CHECKOUT else Path.cwd()) / ".env"))
 if ENV_FILE.is_file():
     env.read_env(ENV_FILE, encoding="utf-8-sig")
@@ -214,6 +213,7 @@ SPECTACULAR_SETTINGS = {
     "OAS_VERSION": "3.1.0",
     "SCHEMA_PATH_PREFIX": "/api/",
     "SERVE_INCLUDE_SCHEMA": False,
+    "POSTPROCESSING_HOOKS": [],
 }
 
 LOG_FORMAT = parsing.log_format(

@@ -115,7 +115,7 @@ class Installation:
         self.processes.append(process)
         return process
 
-    def serve(self, *arguments, command="serve", port=None):
+    def serve(self, *arguments, command="serve", port=None, probe="/accounts/login/"):
         """A process that answers at its `url`."""
         port = port or free_port()
         process = self.start(command, "--port", str(port), *arguments)
@@ -124,7 +124,7 @@ class Installation:
         def answers():
             assert process.poll() is None, self.log.read_text()
             try:
-                return httpx2.get(f"{process.url}/accounts/login/", trust_env=False).is_success
+                return httpx2.get(f"{process.url}{probe}", trust_env=False).is_success
             except httpx2.TransportError:
                 return False
 

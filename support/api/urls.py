@@ -1,6 +1,10 @@
 from django.urls import path, re_path
+from drf_spectacular.utils import extend_schema_view
+from drf_spectacular.views import SpectacularJSONAPIView
 
-from support.api import events, views
+from support.api import events, schema, views
+
+extend_schema_view(get=schema.follow_run)(events.EventsView)
 
 urlpatterns = [
     path("chat/", views.ChatView.as_view()),
@@ -10,5 +14,6 @@ urlpatterns = [
     path("runs/", views.RunsView.as_view()),
     path("runs/<str:run_id>/", views.RunView.as_view()),
     path("runs/<str:run_id>/events/", events.EventsView.as_view()),
+    path("schema/", SpectacularJSONAPIView.as_view()),
     re_path("", views.MissingView.as_view()),
 ]

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from accounts.models import User
+from support.api import schema
 from support.models import SupportRun
 from support.services import access, approvals, conversations
 from support.services.errors import Invalid, NotFound
@@ -60,6 +61,7 @@ def _later(accepted: Accepted) -> Response:
 
 
 class ChatView(SignedInView):
+    @schema.send_message
     def post(self, request: Request) -> Response:
         if "message" not in request.data:
             raise Invalid("message is missing.")
@@ -75,6 +77,7 @@ class ChatView(SignedInView):
 
 
 class ApprovalsView(SignedInView):
+    @schema.list_approvals
     def get(self, request: Request) -> Response:
         approvals.require_approver(access.identify(self.user.pk))
         waiting = approvals.waiting_for(self.user)
@@ -96,6 +99,7 @@ class ApprovalsView(SignedInView):
             ]
         )
 
+    @schema.decide
     def post(self, request: Request) -> Response:
         run_id = self.run_id()
         if run_id is None:
@@ -108,6 +112,7 @@ class ApprovalsView(SignedInView):
 
 
 class RunsView(SignedInView):
+    @schema.list_runs
     def get(self, request: Request) -> Response:
         paging = Paging()
         runs = self.user.runs.order_by("-updated_at").only(
@@ -122,6 +127,7 @@ class RunsView(SignedInView):
 
 
 class RunView(SignedInView):
+    @schema.get_run
     def get(self, request: Request, run_id: str) -> Response:
         run = self.readable_run(run_id)
         return Response(
@@ -140,12 +146,14 @@ class RunView(SignedInView):
 
 
 class HandoffsView(SignedInView):
+    @schema.ask_for_person
     def post(self, request: Request) -> Response:
         run = conversations.ask_for_person(user=self.user, run_id=self.run_id())
         return Response({"status": run.status, "runId": run.pk})
 
 
 class WithdrawView(SignedInView):
+    @schema.withdraw
     def post(self, request: Request, call_id: str) -> Response:
         run = conversations.withdraw(user=self.user, call_id=call_id)
         return Response({"status": run.status, "runId": run.pk})
@@ -153,6 +161,7 @@ class WithdrawView(SignedInView):
 
 class MissingView(APIView):
     permission_classes = ()
+    schema = None
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         raise NotFound("There is no such route. Routes end with a slash.")

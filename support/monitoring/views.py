@@ -7,7 +7,7 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.cache import never_cache
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from support.monitoring import migrations_state
+from support.monitoring import database
 from support.monitoring.metrics import Figures
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ def health(request: HttpRequest) -> HttpResponse:
 @never_cache
 def readiness(request: HttpRequest) -> HttpResponse:
     try:
-        is_behind = bool(migrations_state.unapplied())
+        is_behind = bool(database.unapplied_migrations())
     except Error as error:
         return _unavailable(error)
     return _text("The database is not up to date.", 503) if is_behind else _text("ok")

@@ -11,8 +11,9 @@ import uvicorn
 from django.conf import settings
 from django.core.management import CommandError
 from django.db import OperationalError, connection
-from django.db.migrations.executor import MigrationExecutor
 
+from config.logs import redact
+from support.monitoring import database
 from support.providers.base import Rejected
 from support.runtime.worker import Worker
 from support.search import articles
@@ -26,10 +27,10 @@ DRAIN_SECONDS = 25
 
 def require_migrated() -> None:
     try:
-        executor = MigrationExecutor(connection)
+        database.try_connecting()
     except OperationalError as error:
-        raise CommandError(f"Cannot reach the database: {error}") from None
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        raise CommandError(f"Cannot reach the database: {redact(str(error))}") from None
+    if database.unapplied_migrations():
         raise CommandError("The database is not up to date. Run the `migrate` command first.")
 
 

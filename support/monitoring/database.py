@@ -5,7 +5,13 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
 
-def unapplied() -> frozenset[tuple[str, str]]:
+def try_connecting() -> None:
+    """Beside the pool, which would wait out its timeout and then hide the cause."""
+    with connection.wrap_database_errors:
+        connection.Database.connect(**connection.get_connection_params()).close()  # type: ignore[attr-defined]
+
+
+def unapplied_migrations() -> frozenset[tuple[str, str]]:
     """A newer release's migrations do not count, so old servers stay ready during an upgrade."""
     return _shipped().difference(MigrationRecorder(connection).applied_migrations())
 

@@ -1,0 +1,166 @@
+"""The API as OpenAPI describes it. Tests hold real requests and responses to these shapes."""
+
+from datetime import datetime
+from typing import Annotated, Any
+from uuid import UUID
+
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from support.models import Message, SupportRun, ToolCall
+from support.services.approvals import Choice
+
+
+def _one_of(values: list[str]) -> Any:
+    return Field(json_schema_extra={"enum": list(values)})
+
+
+class _Shape(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class RunReference(_Shape):
+    run_id: UUID | None = Field(None, description="Without it, a new run starts.")
+
+
+class NewMessage(RunReference):
+    message: str = Field(min_length=1, description="At most 4,000 characters after trimming.")
+
+
+class Decisions(_Shape):
+    run_id: UUID
+    decisions: list[Choice] = Field(min_length=1, max_length=100)
+
+
+class RunState(_Shape):
+    run_id: UUID
+    status: Annotated[str, _one_of(SupportRun.Status.values)]
+
+
+class _Call(_Shape):
+    tool_use_id: str
+    name: str
+    input: Any
+
+
+class PendingCall(_Call):
+    reason: str
+
+
+class Call(_Call):
+    state: Annotated[str, _one_of(ToolCall.State.values)]
+
+
+class Outcome(RunState):
+    reply: str
+    pending: list[PendingCall] = Field(default_factory=list)
+
+
+class Line(_Shape):
+    role: Annotated[str, _one_of(Message.Role.values)]
+    text: str
+
+
+class Run(RunState):
+    messages: list[Line]
+    calls: list[Call]
+
+
+class RunSummary(RunState):
+    title: str
+    updated_at: datetime
+
+
+class WaitingRun(_Shape):
+    run_id: UUID
+    customer_id: int
+    updated_at: datetime
+    pending: list[PendingCall]
+
+
+class _Page(_Shape):
+    count: int
+    next: str | None
+    previous: str | None
+
+
+class RunPage(_Page):
+    results: list[RunSummary]
+
+
+class WaitingPage(_Page):
+    results: list[WaitingRun]
+
+
+class Error(_Shape):
+    error: str
+
+
+_ERRORS = {
+    400: "The request is invalid.",
+    401: "You are not signed in.",
+    403: "You may not do this, or the CSRF token is missing.",
+    404: "It is missing, or someone else's.",
+    409: "It was already decided.",
+    413: "The body is too large.",
+    415: "The body is not JSON.",
+    429: "Too fast. Retry-After says how long to wait.",
+    503: "The database is unavailable.",
+}
+_OF_A_BODY = (400, 403, 413, 415)
+_LATER = {202: OpenApiResponse(RunState, "Stored. The answer follows on the event stream.")}
+
+_PAGE = OpenApiParameter("page", int, description="From 1, with 50 to a page.")
+_PREFER = OpenApiParameter(
+    "Prefer", str, "header", description="`respond-async` gets a 202 without waiting."
+)
+_KEY = OpenApiParameter(
+    "Idempotency-Key", str, "header", description="A repeat with the same key stores nothing new."
+)
+
+
+def _operation(
+    name: str, summary: str, answers: dict[Any, Any], errors: tuple[int, ...] = (), **more: Any
+) -> Any:
+    failures = {code: OpenApiResponse(Error, _ERRORS[code]) for code in (401, 404, 503, *errors)}
+    return extend_schema(operation_id=name, summary=summary, responses=answers | failures, **more)
+
+
+send_message = _operation(
+    "sendMessage",
+    "Send a message",
+    {200: Outcome, **_LATER},
+    (*_OF_A_BODY, 429),
+    request=NewMessage,
+    parameters=[_KEY, _PREFER],
+)
+list_approvals = _operation(
+    "listApprovals", "The runs that wait for you", {200: WaitingPage}, (403,), parameters=[_PAGE]
+)
+decide = _operation(
+    "decide",
+    "Approve, edit or decline, all or nothing",
+    {200: Outcome, **_LATER},
+    (*_OF_A_BODY, 409),
+    request=Decisions,
+    parameters=[_PREFER],
+)
+list_runs = _operation("listRuns", "Your own runs", {200: RunPage}, parameters=[_PAGE])
+get_run = _operation("getRun", "A run's messages and calls", {200: Run})
+follow_run = _operation(
+    "followRun",
+    "A run as server-sent events",
+    {(200, "text/event-stream"): OpenApiResponse(str, "`message`, `call`, `run` and `draft`.")},
+    (400,),
+    parameters=[
+        OpenApiParameter("Last-Event-ID", int, "header", description="Resume after this event."),
+        OpenApiParameter("after", int, description="The same, where no header can be set."),
+    ],
+)
+ask_for_person = _operation(
+    "askForPerson", "Ask for a person", {200: RunState}, (*_OF_A_BODY, 429), request=RunReference
+)
+withdraw = _operation(
+    "withdraw", "Withdraw your own pending request", {200: RunState}, (403, 409), request=None
+)

@@ -1,0 +1,181 @@
+"""What `doctor` tries. A check returns what it found, or raises what is wrong."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+from importlib import import_module
+
+from django.conf import settings
+from django.core import mail
+from django.db import connection
+from django.db.models import Q
+from django.utils import timezone
+
+from accounts import roles
+from accounts.models import User
+from config.logs import redact
+from support.guardrail import Verdict
+from support.models import Email
+from support.monitoring import database
+from support.providers.base import Entry, Request, Text
+from support.services import limits, policy, providers
+from support.tasks import Jobs
+from support.tools import registry
+
+LONGEST_PULSE = timedelta(minutes=1)
+
+
+class Problem(Exception):
+    """It does not work."""
+
+
+class Caution(Exception):
+    """It works, but perhaps not as the operator expects."""
+
+
+class Grade(StrEnum):
+    OK = "ok"
+    NOTE = "note"
+    FAIL = "FAIL"
+    SKIPPED = "skip"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    run: Callable[[], str]
+    # The setting that connects the service. While it is blank, the check is left out.
+    setting: str = ""
+    # The name of an earlier check that must have passed.
+    needs: str = ""
+
+
+def examine() -> Iterator[tuple[Grade, str, str]]:
+    """Each check's grade, name and finding, as it is made."""
+    passed = {""}
+    for check in CHECKS:
+        if check.setting and not getattr(settings, check.setting):
+            continue
+        if check.needs not in passed:
+            yield Grade.SKIPPED, check.name, "Mend the failure above first."
+            continue
+        try:
+            grade, finding = Grade.OK, check.run()
+        except Caution as caution:
+            grade, finding = Grade.NOTE, str(caution)
+        except Exception as error:  # Each service's library has errors of its own.
+            grade, finding = Grade.FAIL, str(error) or type(error).__name__
+        if grade is not Grade.FAIL:
+            passed.add(check.name)
+        yield grade, check.name, " ".join(redact(finding).split())
+
+
+def _database() -> str:
+    database.try_connecting()
+    return f"{connection.display_name} answers."
+
+
+def _migrations() -> str:
+    if missing := database.unapplied_migrations():
+        raise Problem(f"{len(missing)} not applied. Run the `migrate` command.")
+    return "All are applied."
+
+
+def _site() -> str:
+    if not settings.HTTPS:
+        raise Caution(f"PUBLIC_URL is {settings.PUBLIC_URL}, so passwords travel unencrypted.")
+    return f"{settings.PUBLIC_URL}, behind a proxy at {', '.join(settings.TRUSTED_PROXIES)}."
+
+
+def _model() -> str:
+    model = settings.SUPPORT_MODEL
+    if model == "builtin":
+        raise Caution("The built-in router answers. It is not a language model.")
+    greeting = Entry("user", [Text(text="Hello")])
+    request = Request("This tests a connection.", "Answer in one word.", [], [greeting], 16)
+    providers.current().complete(request, lambda text: None)
+    if model in settings.SUPPORT_PRICES:
+        return f"{model} answers."
+    counted = "at the dearest listed price" if any(limits.price_of(model)) else "as free"
+    raise Caution(f"{model} answers, but is not in SUPPORT_PRICES, so it is counted {counted}.")
+
+
+def _agent() -> str:
+    controls = limits.controls()
+    if controls.is_paused:
+        raise Caution("It is paused in the console, so everything goes to people.")
+    spent = f"{controls.spent_today / 1e6:.2f} of {settings.SUPPORT_DAILY_SPEND_USD:.2f} USD"
+    if limits.share_spent(controls) >= limits.WARNING_SHARE:
+        raise Caution(f"It has spent {spent} today. At the limit, everything goes to people.")
+    return f"It is on, and has spent {spent} today."
+
+
+def _email() -> str:
+    if not settings.EMAIL_BACKEND.endswith(".smtp.EmailBackend"):
+        raise Caution("EMAIL_URL names no mail server, so nobody gets email.")
+    server = f"{settings.EMAIL_HOST} port {settings.EMAIL_PORT}"
+    try:
+        with mail.get_connection():
+            return f"{server} accepts the connection. Nothing was sent."
+    except OSError as error:
+        raise Problem(f"Cannot use {server}: {error}. Check EMAIL_URL.") from None
+
+
+def _outbox() -> str:
+    failing = Email.objects.filter(due_at__isnull=False).exclude(error="")
+    if latest := failing.order_by("created_at").last():
+        raise Problem(f"{failing.count()} could not be sent so far: {latest.error}")
+    return "No email is held up."
+
+
+def _worker() -> str:
+    seen_at = limits.controls().worker_seen_at
+    if seen_at is None or timezone.now() - seen_at > LONGEST_PULSE:
+        when = f"since {timezone.localtime(seen_at):%Y-%m-%d %H:%M %Z}" if seen_at else "yet"
+        raise Problem(f"None has run {when}. Start `serve` or `worker`.")
+    return "One has run in the last minute."
+
+
+def _approvers() -> str:
+    short = [
+        f"{rule.name!r} needs {rule.approvals} of {rule.approver_group}, and {able} can approve."
+        for rule in policy.rules_for()
+        if rule.verdict is Verdict.ASK and (tool := registry.find(rule.tool))
+        if (able := min(_able(rule.approver_group, desk) for desk in tool.desks)) < rule.approvals
+    ]
+    if short:
+        raise Problem(" ".join(short))
+    return "Every rule has enough."
+
+
+def _able(group: str, desk: str) -> int:
+    workers = User.objects.with_perm(
+        f"support.work_{desk}_desk", backend="django.contrib.auth.backends.ModelBackend"
+    )
+    asked = Q(groups__name__in=roles.counting_as(group)) | Q(is_superuser=True)
+    return workers.filter(asked).distinct().count()
+
+
+def _redis() -> str:
+    return f"It answers. Jobs waiting: {Jobs().huey.pending_count()}."
+
+
+def _service(module: str) -> Callable[[], str]:
+    """That module's `check`, imported late because its library is an extra."""
+    return lambda: str(import_module(module).check())
+
+
+CHECKS = [
+    Check("Database", _database),
+    Check("Migrations", _migrations, needs="Database"),
+    Check("Site", _site),
+    Check("Model", _model),
+    Check("Agent", _agent, needs="Migrations"),
+    Check("Email", _email),
+    Check("Outbox", _outbox, needs="Migrations"),
+    Check("Worker", _worker, needs="Migrations"),
+    Check("Approvers", _approvers, needs="Migrations"),
+    Check("Redis", _redis, setting="REDIS_URL"),
+    Check("Stripe", _service("support.backends.stripe"), setting="STRIPE_API_KEY"),
+]
