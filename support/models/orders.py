@@ -8,6 +8,7 @@ from django.db.models.functions import Upper
 from django.utils import timezone
 
 from support import money
+from support.models import statements
 from support.models.fields import money_field, one_of
 
 
@@ -55,7 +56,11 @@ class Order(models.Model):
         return self.number
 
     def ledger(self) -> "Ledger":
-        return Ledger(self, list(self.payments.all()), list(self.refunds.all()))
+        payments = statements.select(Payment, "order_id = %s", self.pk)
+        refunds = statements.select(Refund, "order_id = %s", self.pk)
+        for refund in refunds:
+            refund.order = self
+        return Ledger(self, payments, refunds)
 
 
 class Payment(models.Model):

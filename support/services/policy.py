@@ -12,7 +12,7 @@ from django.db import transaction
 from accounts import roles
 from accounts.models import User
 from support.guardrail import PolicyRule, Verdict
-from support.models import AuditEntry, Rule
+from support.models import AuditEntry, Rule, statements
 from support.services import access, audit
 from support.services.errors import Forbidden
 from support.tools import registry
@@ -44,8 +44,15 @@ _PLAIN_FIELDS = [f.name for f in fields(PolicyRule) if f.name not in ("verdict",
 
 
 def rules_for(tool_name: str | None = None) -> list[PolicyRule]:
-    rows = Rule.objects.select_related(*_GROUP_FIELDS)
-    return [from_row(row) for row in (rows if tool_name is None else rows.filter(tool=tool_name))]
+    if tool_name is None:
+        return [from_row(row) for row in Rule.objects.select_related(*_GROUP_FIELDS)]
+    rows = statements.select(Rule, "tool = %s", tool_name)
+    groups = {group.pk: group for group in statements.select(Group, "TRUE")} if rows else {}
+    for row in rows:
+        for field in _GROUP_FIELDS:
+            if group_id := getattr(row, f"{field}_id"):
+                setattr(row, field, groups[group_id])
+    return [from_row(row) for row in rows]
 
 
 def from_row(row: Rule) -> PolicyRule:

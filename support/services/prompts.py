@@ -8,7 +8,7 @@ from functools import lru_cache
 from django.conf import settings
 from django.utils import timezone
 
-from support.models import Desk, Prompt
+from support.models import Desk, Prompt, statements
 from support.providers.base import ToolSpec
 
 _SHARED = """
@@ -52,7 +52,8 @@ def briefing_for(email: str, mark: str) -> str:
 def store(system: str, tools: Sequence[ToolSpec]) -> str:
     definitions = json.dumps([vars(tool) for tool in tools])
     digest = hashlib.sha256(json.dumps([system, definitions]).encode()).hexdigest()
-    Prompt.objects.bulk_create([Prompt(digest, system, definitions)], ignore_conflicts=True)
+    if not statements.fetch("SELECT 1 FROM support_prompt WHERE digest = %s", digest):
+        Prompt.objects.bulk_create([Prompt(digest, system, definitions)], ignore_conflicts=True)
     return digest
 
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from support import money
 from support.guardrail import Finding, Refused, Risk
-from support.models import Desk, Order, ToolCall
+from support.models import Desk, Order, ToolCall, statements
 from support.tools.base import Arguments, Context, Result, Tool
 
 PAGE_SIZE = 10
@@ -19,11 +19,12 @@ OrderId = Annotated[
 
 def own_order(customer_id: int, typed: str, *, lock: bool = False) -> Order:
     """Someone else's order is refused in the same words as a missing one."""
+    where = "customer_id = %s AND number = %s"
+    if exact := statements.select(Order, where, customer_id, typed, lock=lock):
+        return exact[0]
     orders = Order.objects.filter(customer_id=customer_id)
     if lock:
         orders = orders.select_for_update(no_key=True)
-    if exact := list(orders.filter(number=typed)):
-        return exact[0]
     wanted = _loosely(typed)
     fits = [n for n in orders.values_list("number", flat=True) if _loosely(n) == wanted]
     if len(fits) > 1:
@@ -47,12 +48,9 @@ def days_since_delivery(order: Order) -> int | None:
 
 def waiting_amounts(order: Order, *, besides: str = "") -> list[str]:
     """The refund requests on this order that staff have yet to decide."""
-    waiting = ToolCall.objects.filter(subject=subject_of(order), state=ToolCall.State.PENDING)
-    return [
-        facts["amount"]
-        for call_id, facts in waiting.values_list("id", "facts")
-        if call_id != besides and "amount" in facts
-    ]
+    where = "subject = %s AND state = 'pending' AND id <> %s"
+    waiting = statements.select(ToolCall, where, subject_of(order), besides)
+    return [call.facts["amount"] for call in waiting if "amount" in call.facts]
 
 
 def _day(moment: datetime | None) -> str | None:
