@@ -7,8 +7,8 @@ from django.contrib.admin import AdminSite
 from django.http import HttpRequest
 from django.urls import reverse
 
-from support.admin.base import ConsoleAdmin
-from support.services import limits
+from support.admin.base import ConsoleAdmin, worked_desks
+from support.services import limits, unknowns
 
 TRAY_ROWS = 6
 
@@ -55,9 +55,19 @@ def standing_warning() -> str:
     return ""
 
 
+def _unknown_tray(request: HttpRequest) -> list[Tray]:
+    """First, and only while there is something in it."""
+    calls = unknowns.on_desks(worked_desks(request))
+    if not (count := calls.count()):
+        return []
+    url = f"{reverse('admin:support_toolcall_changelist')}?show=all&state=unknown"
+    rows = list(calls[:TRAY_ROWS])
+    return [Tray("Outcome unknown", url, count, rows, "admin/console/trays/unknown.html")]
+
+
 def trays(site: AdminSite, request: HttpRequest) -> list[Tray]:
     pages = [page for page in site._registry.values() if isinstance(page, ConsoleAdmin)]
-    return [
+    return _unknown_tray(request) + [
         Tray(
             label=page.nav_label,
             url=reverse(f"admin:{page.opts.app_label}_{page.opts.model_name}_changelist"),

@@ -14,6 +14,7 @@ from support.models import SupportRun, ToolCall
 from support.services import audit, calls, judging, transcript
 from support.tools import Failed, Result, Tool
 from support.tools.base import NotYet, Unknown
+from support.tools.remote import NotSent, Receipt
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +60,7 @@ def begin(call: ToolCall) -> Work | None:
 def _ask_again(call: ToolCall, tool: Tool[Any]) -> None:
     """The rules, the facts or the approvers changed between approval and effect."""
     call.state, call.is_action, call.retry_at = State.PENDING, True, None
+    call.outcome, call.alerts_sent = "", 0
     calls.save(call)
     tool.conclude(call)
     audit.record("call.reopened", call=call, tool=call.name, rule=call.rule_name)
@@ -89,16 +91,21 @@ def _record(call_id: str, answer: Result | Exception | None, run: SupportRun) ->
         return
     match answer:
         case Result():
+            if isinstance(answer, Receipt):
+                answer.store()
             calls.succeed(call, answer)
         case Failed():
             calls.fail(call, str(answer))
+        case NotSent() if call.attempts < MAX_ATTEMPTS:
+            call.state = State.APPROVED
+            _wait(call, answer.delay)
+        case NotSent() | None if call.attempts >= MAX_ATTEMPTS:
+            _give_up(call)
         case NotYet():
             _wait(call, answer.delay)
-        case None if call.attempts < MAX_ATTEMPTS:
+        case None:
             call.state = State.APPROVED
             calls.save(call)
-        case None:
-            calls.fail(call, "The service could not be reached.")
         case _:
             _mark_unknown(call)
 
@@ -109,6 +116,14 @@ def _wait(call: ToolCall, delay: timedelta) -> None:
         transcript.notice(call.run, f"{call.outcome} You will see the result here.")
     call.retry_at = timezone.now() + delay
     calls.save(call)
+
+
+def _give_up(call: ToolCall) -> None:
+    tool = judging.tool_of(call)
+    if tool and tool.risk is Risk.READ:
+        calls.fail(call, "The service could not be reached.")
+    else:
+        _mark_unknown(call)  # A service in this much trouble may yet act on an attempt.
 
 
 def _mark_unknown(call: ToolCall) -> None:

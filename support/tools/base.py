@@ -97,6 +97,14 @@ class Tool(Generic[A]):
     def conclude(self, call: ToolCall) -> None:
         """Bring what `reserve` holds into line with a call that stopped short of success."""
 
+    def how_to_check(self, call: ToolCall) -> str:
+        """Where staff can find out what became of an `unknown` call."""
+        return "Look in the system that this acts on, and see whether it was done."
+
+    def confirm(self, call: ToolCall) -> Result:
+        """Staff found that an `unknown` call did happen. Bring what `reserve` holds into line."""
+        return Result()
+
     def warnings(self, facts: Mapping[str, Any]) -> list[str]:
         """What a reviewer should notice in these facts."""
         return []

@@ -1,17 +1,31 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
+from itertools import takewhile
 from typing import Annotated, Any
 
 from django.conf import settings
+from django.db import connection
+from django.utils import timezone
 from pydantic import Field, WithJsonSchema
 
 from support import money
+from support.backends import stripe
 from support.guardrail import Finding, Refused, Risk
-from support.models import Desk, Refund, ToolCall
+from support.models import Desk, Refund, ToolCall, statements
 from support.models.orders import Ledger
-from support.tools import orders
-from support.tools.base import Arguments, Context, Result, Tool
+from support.tools import orders, payouts
+from support.tools.base import Arguments, Context, Failed, Result, Tool
+from support.tools.remote import Receipt
+
+Status = Refund.Status
+
+NOT_DELIVERED = "The refund did not reach the payment method, so the money has not been paid."
+# An unknown refund goes on holding its amount; the others let it go.
+_STOPPED: dict[str, str] = {
+    ToolCall.State.UNKNOWN: Status.UNKNOWN,
+    ToolCall.State.FAILED: Status.FAILED,
+}
 
 Amount = Annotated[
     Decimal,
@@ -57,10 +71,9 @@ class IssueRefund(Tool[RefundArguments]):
         amount, currency = arguments.amount, order.currency
         ledger = order.ledger()
         # An approved call is checked again, and must not be counted against itself.
-        ledger = replace(
-            ledger, refunds=[r for r in ledger.refunds if r.call_id != context.call_id]
-        )
-        _check_amount(amount, ledger)
+        others = [refund for refund in ledger.refunds if refund.call_id != context.call_id]
+        _check_amount(amount, replace(ledger, refunds=others))
+        ledger = _as_approved(ledger, context.call_id)
         return Finding(
             summary=f"Refund {money.spelled(amount, currency)} on order {order}",
             subject=orders.subject_of(order),
@@ -97,25 +110,84 @@ class IssueRefund(Tool[RefundArguments]):
         return found
 
     def reserve(self, call: ToolCall, arguments: RefundArguments, approver_id: int | None) -> None:
-        call.refund = Refund.objects.create(
-            order=orders.own_order(call.run.customer_id, arguments.order_id),
-            call=call,
-            amount=arguments.amount,
-            reason=arguments.reason,
-            approved_by_id=approver_id,
-            idempotency_key=f"countersign-{call.id}",
-        )
+        order = orders.own_order(call.run.customer_id, arguments.order_id)
+        # A call that was sent back for approval already has a row, which is void until now.
+        refund = Refund.objects.filter(call=call).first() or Refund(call=call)
+        refund.idempotency_key = f"countersign-{call.id}"
+        refund.order, refund.amount, refund.reason = order, arguments.amount, arguments.reason
+        refund.status, refund.created_at = Status.APPROVED, timezone.now()
+        refund.approved_by_id, refund.payment = approver_id, None
+        if settings.STRIPE_API_KEY:
+            refund.payment = payouts.choose_payment(order.ledger(), arguments.amount)
+        refund.save()
+        call.refund = refund
 
     def is_local(self, call: ToolCall) -> bool:
-        return True
+        return call.refund.payment_id is None
 
     def run(self, call: ToolCall, arguments: RefundArguments) -> Result:
-        call.refund.status = Refund.Status.OWED
-        call.refund.save(update_fields=["status"])
-        return result_of(call.refund)
+        if self.is_local(call):
+            call.refund.status = Status.OWED
+            statements.update(call.refund, ["status"])
+            return result_of(call.refund)
+        refund = _before_network(call)
+        return _receipt(refund, payouts.send(call, refund))
+
+    def recover(self, call: ToolCall, arguments: RefundArguments) -> Result | None:
+        refund = _before_network(call)
+        found = payouts.recover(call, refund)
+        return _receipt(refund, found) if found else None
 
     def conclude(self, call: ToolCall) -> None:
-        Refund.objects.filter(call=call).update(status=Refund.Status.CANCELLED)
+        refund = Refund.objects.get(call=call)
+        refund.status = _STOPPED.get(call.state, Status.CANCELLED)
+        if refund.payment_id and call.attempts:
+            refund.poll_at = payouts.next_poll(refund)
+        refund.save()
+
+    def how_to_check(self, call: ToolCall) -> str:
+        return (
+            f"In Stripe, open the payment {call.refund.payment} and look for a refund of this "
+            f"amount whose metadata has {stripe.CALL_KEY} = {call.id}."
+        )
+
+    def confirm(self, call: ToolCall) -> Result:
+        call.refund.status, call.refund.paid_at = Status.SUCCEEDED, timezone.now()
+        call.refund.save(update_fields=["status", "paid_at"])
+        return result_of(call.refund)
+
+
+def _before_network(call: ToolCall) -> Refund:
+    refund = Refund.objects.select_related("order", "payment").get(call=call)
+    if not connection.in_atomic_block:
+        connection.close()
+    return refund
+
+
+def _receipt(refund: Refund, sent: stripe.Sent) -> Receipt:
+    if sent.status == Status.FAILED:
+        raise Failed(NOT_DELIVERED)
+    take_on(refund, sent)
+
+    def store() -> None:
+        refund.save(update_fields=["status", "reference", "paid_at"])
+        # A webhook that overtook Stripe's answer has already asked for a look.
+        Refund.objects.filter(pk=refund.pk, poll_at=None).update(poll_at=payouts.next_poll(refund))
+
+    result = result_of(refund)
+    return Receipt(result.data, result.outcome, store=store)
+
+
+def take_on(refund: Refund, sent: stripe.Sent) -> None:
+    refund.status, refund.reference = sent.status, sent.id
+    refund.paid_at = timezone.now() if sent.status == Status.SUCCEEDED else None
+
+
+def _as_approved(ledger: Ledger, call_id: str) -> Ledger:
+    """Without the call's own refund, or later ones: those were judged with this one counted."""
+    held = [refund for refund in ledger.refunds if refund.status not in Refund.VOID]
+    earlier = takewhile(lambda refund: refund.call_id != call_id, held)
+    return replace(ledger, refunds=list(earlier))
 
 
 def _check_amount(amount: Decimal, ledger: Ledger) -> None:

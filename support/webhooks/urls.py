@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from support.webhooks import stripe
+
+urlpatterns = [path("stripe/", stripe.receive, name="stripe_webhook")]
