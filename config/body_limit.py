@@ -22,7 +22,7 @@ class BodyLimit:
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._application(scope, receive, send)
-        limit = _limit_for(scope["path"])
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         if int(dict(scope["headers"]).get(b"content-length", 0)) > limit:
             return await _refuse(scope["path"], limit, receive, send, more_body=True)
         received = 0
@@ -39,11 +39,6 @@ class BodyLimit:
             return {"type": "http.disconnect"}
 
         return await self._application(scope, receive_within_limit, send)
-
-
-def _limit_for(path: str) -> int:
-    larger = (size for prefix, size in settings.UPLOAD_LIMITS.items() if path.startswith(prefix))
-    return int(max(larger, default=settings.DATA_UPLOAD_MAX_MEMORY_SIZE))
 
 
 async def _refuse(path: str, limit: int, receive: Receive, send: Send, *, more_body: bool) -> None:

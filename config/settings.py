@@ -88,8 +88,6 @@ PUBLIC_URL = parsing.public_url(env("PUBLIC_URL", default="http://localhost:8000
 ALLOWED_HOSTS = [urlsplit(PUBLIC_URL).hostname, "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
-# Larger limits in bytes, by the start of the path, for pages that take a file.
-UPLOAD_LIMITS: dict[str, int] = {}
 DEBUG = False
 LANGUAGE_CODE = "en"
 TIME_ZONE = env("TIME_ZONE", default="UTC")

@@ -21,6 +21,7 @@ def health(request: HttpRequest) -> HttpResponse:
 @never_cache
 def readiness(request: HttpRequest) -> HttpResponse:
     try:
+        database.try_connecting()
         is_behind = bool(database.unapplied_migrations())
     except Error as error:
         return _unavailable(error)
