@@ -9,7 +9,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -59,9 +59,11 @@ def _unannounced() -> list[QuerySet[Any]]:
     long_ago = timezone.now() - timedelta(hours=settings.SUPPORT_REMINDER_HOURS)
     due = Q(alerts_sent=0) | Q(alerts_sent=1, created_at__lte=long_ago)
     asked = Q(state=ToolCall.State.PENDING, verdict=Verdict.ASK) | Q(state=ToolCall.State.UNKNOWN)
+    replies = Message.objects.filter(run=OuterRef("run"), role=Message.Role.STAFF)
+    unattended = Q(alerts_sent=0) | ~Exists(replies.filter(created_at__gt=long_ago))
     return [
         ToolCall.objects.filter(due, asked).select_related("run").prefetch_related("decisions"),
-        Handoff.objects.filter(due, closed_at=None).select_related("run__customer"),
+        Handoff.objects.filter(due, unattended, closed_at=None).select_related("run__customer"),
         Refund.objects.filter(due, status=Refund.Status.OWED).select_related("order"),
     ]
 

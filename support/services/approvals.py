@@ -138,6 +138,7 @@ def _approve(call: ToolCall, choice: Choice, decider: Caller) -> None:
     if is_edit:
         calls.overrule(call)
         call.input, call.version = choice.input, call.version + 1
+        call.alerts_sent = 0  # Those who approved the old version must be asked again.
     elif any(decision.staff_id == decider.id for decision in judging.decisions_on(call)):
         raise Conflict("You have already approved this request. It needs someone else as well.")
     judgement = judging.judge(call)

@@ -37,6 +37,8 @@ def take_over(*, run_id: RunId, staff: User) -> None:
 def reply(*, run_id: RunId, staff: User, text: str) -> None:
     text = transcript.checked_text(text)
     with _handling(run_id, staff) as handoff:
+        handoff.alerts_sent = 2  # Answered, so no reminder until the person writes back.
+        handoff.save(update_fields=["alerts_sent"])
         transcript.mark_unseen(handoff.run)
         transcript.add(handoff.run, Message.Role.STAFF, text, author=staff, is_unread=True)
 

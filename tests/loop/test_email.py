@@ -6,7 +6,7 @@ import pytest
 from django.core.mail import EmailMessage
 from django.utils import timezone
 
-from support.models import Email, Handoff, Refund, ToolCall
+from support.models import Email, Handoff, Message, Refund, ToolCall
 from support.services import alerts, handoffs, mail, refunds, transcript
 from tests.factories import OrderFactory
 from tests.helpers import Killed, approve, decline, race, run_of, send
@@ -126,3 +126,26 @@ def test_a_refused_address_is_not_tried_again(db, monkeypatch):
     mail.send_due()
     email = Email.objects.get()
     assert (email.due_at, email.sent_at, "No such user" in email.error) == (None, None, True)
+
+
+def test_staff_hear_when_a_customer_writes_back_and_not_while_they_have_answered(shop, model, post):
+    model.will(handoff())
+    outcome = send(shop.cus_1)
+    post(alerts.alert_staff)
+    for _ in range(2):
+        handoffs.reply(run_id=outcome.run_id, staff=shop.staff_1, text="Which parcel?")
+        age(Handoff)
+        age(Message)
+        assert post(alerts.alert_staff) == []
+
+        send(shop.cus_1, "The blue one", outcome)
+        assert recipients(post(alerts.alert_staff, alerts.alert_staff)) == ["staff_1@example.com"]
+
+
+def test_an_approver_whose_approval_lapsed_is_asked_again(shop, model, post):
+    model.will(refund(OrderFactory(customer=shop.cus_1, total=900).number, 600))
+    waiting = send(shop.cus_1)
+    post(alerts.alert_staff)
+    approve(shop.staff_1, waiting)
+    approve(shop.staff_2, waiting, input={**waiting.pending[0]["input"], "amount": 700})
+    assert recipients(post(alerts.alert_staff)) == ["lead@example.com", "staff_1@example.com"]
