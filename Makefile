@@ -7,7 +7,7 @@ DEV := "$(UV)" run --locked --all-extras
 
 export UV_PROJECT_ENVIRONMENT := .venv
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: $(FETCH_UV)
 	"$(UV)" run --locked --no-dev python manage.py demo $(ARGS)
@@ -21,6 +21,9 @@ lint: $(FETCH_UV)
 	$(DEV) mypy
 	$(DEV) lint-imports
 	$(DEV) python manage.py makemigrations --check --dry-run --settings tests.settings
+
+bench: $(FETCH_UV)
+	$(DEV) --group bench python -m benchmarks.run $(ARGS)
 
 .tools/bin/uv:
 	$(PYTHON) .ci/fetch_uv.py

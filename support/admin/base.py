@@ -6,10 +6,13 @@ from typing import Any, TypeVar, cast
 
 from django.contrib import admin, messages
 from django.contrib.admin.utils import unquote
+from django.contrib.admin.views.main import PAGE_VAR
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest
 from django.template.response import TemplateResponse
+from django.utils.functional import cached_property
 
 from accounts.models import User
 from support.services import access
@@ -41,6 +44,24 @@ def showing_refusals(request: HttpRequest) -> Iterator[None]:
         messages.error(request, str(refusal))
 
 
+class NearbyPages(Paginator[Row]):
+    """Stops counting some way past the open page, since a whole history is slow to count."""
+
+    PAGES_AHEAD = 40
+
+    def __init__(self, rows: QuerySet[Row], per_page: int, *, page: int) -> None:
+        super().__init__(rows, per_page)
+        self._rows, self._limit = rows, (page + self.PAGES_AHEAD) * per_page
+
+    @cached_property
+    def count(self) -> int:
+        return self._rows.order_by().values("pk")[: self._limit].count()
+
+    @property
+    def may_have_more(self) -> bool:
+        return self.count == self._limit
+
+
 class ConsoleAdmin(admin.ModelAdmin[Row]):
     """A list that stays quick on a large table, with a place in the navigation bar."""
 
@@ -53,6 +74,13 @@ class ConsoleAdmin(admin.ModelAdmin[Row]):
     def waiting(self, request: HttpRequest) -> QuerySet[Row] | None:
         """The rows that wait for this person, oldest first. Gives the list a tray at home."""
         return None
+
+    def get_paginator(
+        self, request: HttpRequest, queryset: QuerySet[Row], per_page: int, *args: Any, **more: Any
+    ) -> Paginator[Row]:
+        page = request.GET.get(PAGE_VAR, "")
+        is_number = page.isdecimal() and len(page) < 10
+        return NearbyPages(queryset, per_page, page=int(page) if is_number else 1)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         return super().changelist_view(request, {"title": self.nav_label, **(extra_context or {})})

@@ -4,8 +4,10 @@ Thinking signatures and the prompt cache both cover everything that came before,
 here may render an earlier turn or a tool differently because of what was added later.
 """
 
+import json
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from support.providers.base import Entry, Request, ToolResult, ToolSpec, ToolUse
@@ -31,13 +33,16 @@ def request_body(request: Request, *, name: str, model: str) -> Json:
     if system := _without_blanks(system):
         body["system"] = system
     if request.tools:
-        body["tools"] = _tools(request.tools)
+        body["tools"] = _tools(json.dumps([vars(tool) for tool in request.tools]))
     return body
 
 
-def _tools(tools: Sequence[ToolSpec]) -> list[Json]:
+@lru_cache(maxsize=64)
+def _tools(definitions: str) -> list[Json]:
+    """Takes JSON, which can be a key: every hop of every run would work out the same answer."""
     from anthropic import transform_schema
 
+    tools = [ToolSpec(**tool) for tool in json.loads(definitions)]
     strict = strict_names(tools)
     return [
         {"name": tool.name, "description": tool.description}

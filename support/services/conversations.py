@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.models import User
-from support.models import Handoff, Message, SupportRun, ToolCall, statements
+from support.models import Handoff, Message, SupportRun, ToolCall
 from support.services import access, calls, escalation, leases, prompts, transcript
 from support.services.errors import Conflict, Forbidden, Invalid, NotFound, TooFast
-from support.services.locking import RunId, locked, parse_id, wake
+from support.services.locking import RunId, created, locked, parse_id, wake
 from support.services.outcomes import Accepted, Outcome
 from support.text import storable
 from support.tools import registry
@@ -48,6 +48,8 @@ def accept_message(
                 run.status = Status.ACTIVE
             if run.status != Status.HANDED_OFF:
                 run.has_news, lease = True, leases.take(run)
+            else:  # Staff owe an answer again, so they may be reminded again.
+                run.handoffs.filter(closed_at=None, alerts_sent__gt=1).update(alerts_sent=1)
     except (IntegrityError, TooFast):
         if earlier := _sent_before(user, key, text, run_id):
             return earlier  # Its twin won the race.
@@ -80,18 +82,18 @@ def _check_rate(user: User, sent: QuerySet[Message] | QuerySet[SupportRun]) -> N
 
 @contextmanager
 def _own_run(user: User, run_id: RunId | None, *, title: str) -> Iterator[SupportRun]:
-    with transaction.atomic(), locked(_start(user, title) if run_id is None else run_id) as run:
+    with created(_new_run(user, title)) if run_id is None else locked(run_id) as run:
         access.require_owner(user, run)
         yield run
 
 
-def _start(user: User, title: str) -> RunId:
+def _new_run(user: User, title: str) -> SupportRun:
     caller = access.identify(user.pk)
     if not caller.is_active:
         raise Forbidden("This account is not active.")
     desk, mark = access.desk_of(caller), secrets.token_hex(8)
     tools = [tool.spec for tool in registry.available_to(caller, desk)]
-    run = SupportRun(
+    return SupportRun(
         customer=user,
         desk=desk,
         title=" ".join(title.split())[:79] + ("…" if len(title) > 79 else ""),
@@ -99,7 +101,6 @@ def _start(user: User, title: str) -> RunId:
         briefing=prompts.briefing_for(user.email, mark),
         mark=mark,
     )
-    return statements.insert(run).pk
 
 
 def ask_for_person(*, user: User, run_id: RunId | None) -> SupportRun:

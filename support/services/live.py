@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from typing import Any
 
 import psycopg
 from django.db import Error, connection, transaction
@@ -132,21 +133,17 @@ class _Hub:
 hub = _Hub()
 
 
-def announce_change(run_id: uuid.UUID) -> None:
-    """Takes effect when the transaction commits."""
+def change(run_id: uuid.UUID, update: str) -> list[tuple[Any, ...]]:
+    """Runs an UPDATE of the run that ends with RETURNING. Pages hear if the transaction commits."""
     if connection.vendor == "postgresql":
-        _notify(run_id.hex)
-    else:
-        transaction.on_commit(lambda: hub.deliver(run_id.hex))
+        return statements.fetch(f"{update}, pg_notify(%s, %s)", run_id, _CHANNEL, run_id.hex)
+    transaction.on_commit(lambda: hub.deliver(run_id.hex))
+    return statements.fetch(update, run_id)
 
 
 def announce_draft(run_id: uuid.UUID, text: str) -> None:
     if connection.vendor == "postgresql":
         fitting = text.encode()[:_MAX_DRAFT_BYTES].decode(errors="ignore")
-        _notify(f"{run_id.hex}:{fitting}")
+        statements.execute("SELECT pg_notify(%s, %s)", _CHANNEL, f"{run_id.hex}:{fitting}")
     else:
         hub.deliver(run_id.hex, text)
-
-
-def _notify(payload: str) -> None:
-    statements.execute("SELECT pg_notify(%s, %s)", _CHANNEL, payload)

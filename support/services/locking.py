@@ -18,7 +18,7 @@ RunId = uuid.UUID | str
 run_due = Signal()
 
 # An update takes the row's lock on PostgreSQL and the write lock on SQLite alike.
-_LOCK = "UPDATE support_supportrun SET revision = revision + 1 WHERE id = %s RETURNING {}"
+_LOCK = "UPDATE support_supportrun SET revision = revision + 1 WHERE id = %s RETURNING "
 _FIELDS = [field.attname for field in SupportRun._meta.fields]
 
 
@@ -37,18 +37,30 @@ def parse_id(run_id: RunId) -> uuid.UUID:
 def locked(run_id: RunId, *, lease_token: str | None = None) -> Iterator[SupportRun]:
     """Yields the run as it is now, and saves whatever is assigned to it."""
     with transaction.atomic():
-        lock = _LOCK.format(statements.columns(SupportRun))
-        rows = statements.rows_of(SupportRun, statements.fetch(lock, parse_id(run_id)))
-        if not rows:
+        records = live.change(parse_id(run_id), _LOCK + statements.columns(SupportRun))
+        if not records:
             raise NotFound("There is no such conversation.")
-        run = rows[0]
+        [run] = statements.rows_of(SupportRun, records)
         if lease_token is not None and run.lease_token != lease_token:
             raise LeaseLost
-        before = {name: getattr(run, name) for name in _FIELDS}
+        with _saving(run):
+            yield run
+
+
+@contextmanager
+def created(run: SupportRun) -> Iterator[SupportRun]:
+    """As `locked`, for a new run. Nobody else can see it yet, so it needs no lock."""
+    run.revision = 1
+    with transaction.atomic(), _saving(statements.insert(run)):
         yield run
-        if changed := [name for name in _FIELDS if getattr(run, name) != before[name]]:
-            statements.update(run, changed)
-        live.announce_change(run.pk)
+
+
+@contextmanager
+def _saving(run: SupportRun) -> Iterator[None]:
+    before = {name: getattr(run, name) for name in _FIELDS}
+    yield
+    if changed := [name for name in _FIELDS if getattr(run, name) != before[name]]:
+        statements.update(run, changed)
 
 
 def wake(run: SupportRun) -> None:

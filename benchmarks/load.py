@@ -1,0 +1,142 @@
+"""One real `serve` process under load, driven over HTTP. Django is not set up here."""
+
+import asyncio
+import json
+import re
+import statistics
+import time
+import uuid
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import psutil
+import psycopg
+
+from benchmarks.fake_model import REPLY
+from benchmarks.report import Figure, at_most
+from tests import processes
+
+CONVERSATIONS, MODEL_SECONDS = 200, 5
+PAGES, IDLE_SECONDS = 1000, 16  # Long enough for every page to be sent a keep-alive.
+TOKEN_TRIALS = 40
+
+CUSTOMERS = f"""
+people = User.objects.bulk_create(User(username=f"load_{{n}}") for n in range({CONVERSATIONS}))
+Group.objects.get(name="Customers").user_set.add(*people)
+print(json.dumps([Token.objects.create(user=person).key for person in people]))
+"""
+
+
+def measure(site):
+    tokens = site.python(CUSTOMERS)
+    server = site.serve()
+    try:
+        yield first_token(server, tokens[0])
+        runs = []
+        yield from asyncio.run(waiting_at_once(site, server, tokens, runs))
+    finally:
+        server.terminate()
+        server.wait()
+    yield from asyncio.run(idle_pages(site, list(zip(tokens, runs, strict=True))))
+
+
+def first_token(server, token):
+    delays = []
+    with processes.client(server, token) as client:
+        run_id = client.post("/api/chat/", json={"message": "Hello"}).json()["runId"]
+        with processes.event_stream(client, run_id) as events:
+            for _ in range(TOKEN_TRIALS):
+                next(data for name, data, _ in events if name == "run" and not data["working"])
+                body, headers = {"message": "Stamp", "runId": run_id}, {"Prefer": "respond-async"}
+                client.post("/api/chat/", json=body, headers=headers).raise_for_status()
+                html = next(data["html"] for _, data, _ in events if data.get("html"))
+                delays.append((time.monotonic() - float(re.search(r"\d+\.\d+", html)[0])) * 1000)
+    p95 = statistics.quantiles(delays, n=20, method="inclusive")[-1]
+    return at_most("First token, from the model to the page, p95", p95, 100, "{:.0f} ms")
+
+
+@asynccontextmanager
+async def request(server, line, token, body=None):
+    """Bare sockets, since a client library would take a good share of the machine."""
+    reader, writer = await asyncio.open_connection("127.0.0.1", server.port)
+    content = json.dumps(body) if body else ""
+    writer.write(
+        f"{line} HTTP/1.0\r\nHost: localhost\r\nAuthorization: Token {token}\r\n"
+        f"Idempotency-Key: {uuid.uuid4()}\r\nContent-Type: application/json\r\n"
+        f"Content-Length: {len(content)}\r\n\r\n{content}".encode()
+    )
+    try:
+        head = await reader.readuntil(b"\r\n\r\n")
+        assert head.split()[1] == b"200", head
+        yield reader
+    finally:
+        writer.close()
+
+
+async def waiting_at_once(site, server, tokens, runs):
+    async def converse(token):
+        body = {"message": f"Wait {MODEL_SECONDS}"}
+        async with request(server, "POST /api/chat/", token, body) as response:
+            outcome = json.loads(await response.read())
+        assert outcome["reply"] == REPLY, outcome
+        return outcome["runId"], time.monotonic() - started
+
+    url = site.environment["DATABASE_URL"]
+    others = (
+        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
+        "AND backend_type = 'client backend' AND pid <> pg_backend_pid()"
+    )
+    memory = connections = 0
+    async with AsyncExitStack() as stack:
+        watcher = url and stack.enter_context(psycopg.connect(url, autocommit=True))
+        started = time.monotonic()
+        everyone = asyncio.gather(*map(converse, tokens))
+        while not everyone.done():
+            memory = max(memory, psutil.Process(server.pid).memory_info().rss)
+            if watcher:
+                connections = max(connections, watcher.execute(others).fetchone()[0])
+            await asyncio.sleep(0.1)
+    runs += [run_id for run_id, _ in everyone.result()]
+    slowest = max(seconds for _, seconds in everyone.result())
+    name = f"{CONVERSATIONS} conversations on a {MODEL_SECONDS}-second model"
+    figures = [
+        at_most(f"{name}: the last to finish", slowest, MODEL_SECONDS * 2.5, "{:.1f} s"),
+        at_most(f"{name}: peak memory", memory / 1e6, 500, "{:.0f} MB"),
+    ]
+    return figures + ([at_most(f"{name}: connections", connections, 20, "{}")] if url else [])
+
+
+async def idle_pages(site, runs):
+    """On a server with no worker, so that no sweep's queries are counted."""
+    log = site.directory / "queries.log"
+    site.environment |= {"DJANGO_SETTINGS_MODULE": "benchmarks.logged", "QUERY_LOG": str(log)}
+    server = site.serve("--no-worker")
+    del site.environment["DJANGO_SETTINGS_MODULE"]
+
+    def queries():
+        return log.read_bytes().count(b"\n")
+
+    async with AsyncExitStack() as stack:
+
+        async def open_page(token, run_id):
+            opening = request(server, f"GET /api/runs/{run_id}/events/", token)
+            page = await stack.enter_async_context(opening)
+            await page.readuntil(b"event: run")
+            return page
+
+        pages = []
+        while len(pages) < PAGES:
+            pages += await asyncio.gather(*(open_page(*run) for run in runs))
+        await asyncio.sleep(1)
+        before = queries()
+        assert before >= PAGES, "The log must have seen the pages open."
+        await asyncio.sleep(IDLE_SECONDS)
+        await asyncio.gather(*(page.readuntil(b": still here") for page in pages))
+        made, memory = queries() - before, psutil.Process(server.pid).memory_info().rss
+    server.terminate()
+    server.wait()
+    # SQLite has no NOTIFY, so a server looks once a second, however many pages are open.
+    shared = 0 if site.environment["DATABASE_URL"] else IDLE_SECONDS + 1
+    return [
+        at_most(f"{PAGES:,} idle pages: queries in {IDLE_SECONDS} s", made, shared, "{}"),
+        Figure(f"{PAGES:,} idle pages: memory", f"{memory / 1e6:.0f} MB"),
+    ]
