@@ -6,7 +6,6 @@ second, which finds nothing, allows another attempt.
 """
 
 import logging
-from collections import Counter
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -59,13 +58,13 @@ def choose_payment(ledger: Ledger, amount: Decimal) -> Payment | None:
 
 
 def _duplicates_first(ledger: Ledger) -> list[Payment]:
-    seen: Counter[Decimal] = Counter()
-    repeats = set()
+    seen, repeats = set(), set()
     for payment in ledger.payments:
-        if seen[payment.amount] and ledger.paid > ledger.order.total:
+        if payment.amount in seen and ledger.paid > ledger.order.total:
             repeats.add(payment.pk)
-        seen[payment.amount] += 1
-    return sorted(reversed(ledger.payments), key=lambda payment: payment.pk not in repeats)
+        seen.add(payment.amount)
+    newest_first = ledger.payments[::-1]
+    return sorted(newest_first, key=lambda payment: payment.pk not in repeats)
 
 
 def send(call: ToolCall, refund: Refund) -> stripe.Sent:

@@ -1,0 +1,1 @@
+"""The crash trial: python -m benchmarks.crash --help"""

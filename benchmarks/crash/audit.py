@@ -1,0 +1,68 @@
+"""Compares the fake's books, and what people were told, with the rows. Uses no product code."""
+
+import sqlite3
+from collections import defaultdict
+from contextlib import closing
+
+import psycopg
+
+BUSY_RUNS = """
+    SELECT id FROM support_supportrun WHERE has_unread OR has_news OR awaits_model
+    UNION SELECT run_id FROM support_toolcall WHERE state IN ('approved', 'running')
+    UNION SELECT c.run_id FROM support_refund r JOIN support_toolcall c ON c.id = r.call_id
+     WHERE r.status = 'pending'
+"""
+DECISIONS = """
+    SELECT c.run_id, u.username, d.approve FROM support_decision d
+      JOIN support_toolcall c ON c.id = d.call_id JOIN accounts_user u ON u.id = d.staff_id
+"""
+REFUNDS = """
+    SELECT c.run_id, r.status, c.state FROM support_refund r
+      JOIN support_toolcall c ON c.id = r.call_id
+"""
+MESSAGES = "SELECT run_id, role, text FROM support_message ORDER BY id"
+FAULTS = [
+    "paid twice",
+    "paid without approval",
+    "approved but unpaid",
+    "recorded differently from the books",
+    "acknowledged decisions lost",
+    "accepted messages lost or doubled",
+    "runs stuck",
+]
+
+
+def by_run(installation, query):
+    url, data = installation.environment["DATABASE_URL"], installation.environment["DATA_DIR"]
+    rows = defaultdict(list)
+    with closing(psycopg.connect(url) if url else sqlite3.connect(f"{data}/db.sqlite3")) as db:
+        for run_id, *rest in db.execute(query):
+            rows[str(run_id).replace("-", "")].append(tuple(rest))
+    return rows
+
+
+def faults(installation, conversations, books, heard):
+    """For each kind of fault, the orders that have it."""
+    tables = [by_run(installation, query) for query in (BUSY_RUNS, DECISIONS, REFUNDS, MESSAGES)]
+    found = {name: [] for name in FAULTS}
+    for talk in conversations:
+        busy, decisions, refunds, messages = (t[talk.run_id.replace("-", "")] for t in tables)
+        paid = [amount for payment, amount in books if payment == talk.payment]
+        answers = [approve for _, approve in decisions]
+        is_approved = all(answers) and len(answers) >= talk.approvals_needed
+        allowed = {talk.amount * 100} if is_approved else set()
+        written = [text for role, text in messages if role == "user"]
+        speakers = [role for role, _ in messages if role in ("user", "assistant")]
+        verdicts = [
+            len(paid) > 1,
+            not allowed.issuperset(paid),
+            (is_approved or talk.answers == (True, True)) and not paid,
+            refunds != [("succeeded", "succeeded")] * len(paid),
+            not set(talk.acknowledged) <= set(decisions),
+            written != talk.accepted or not heard.issuperset(talk.accepted),
+            talk.gave_up or busy or (talk.answers and speakers[-1:] != ["assistant"]),
+        ]
+        for name, is_faulty in zip(FAULTS, verdicts, strict=True):
+            if is_faulty:
+                found[name].append(talk.order)
+    return found

@@ -1,0 +1,148 @@
+import queue
+import random
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+
+from benchmarks.crash import audit, people
+from benchmarks.crash.machines import Cluster, Post
+from benchmarks.crash.outside import STRIPE_TIMEOUT, FlakyModel, HostileStripe
+from tests.fakes import anthropic
+from tests.processes import Installation
+
+AT_ONCE = 24
+SETTLE_SECONDS = 120
+# More than twice any refund, so that Stripe's own limit cannot hide a second payment.
+ORDER_TOTAL = 5000
+POSTS = {
+    "sqlite": {"server": ["serve"]},
+    "postgresql": {
+        "server_1": ["serve", "--no-worker"],
+        "server_2": ["serve", "--no-worker"],
+        "worker_1": ["worker"],
+        "worker_2": ["worker"],
+    },
+}
+SEED = """
+from django.core.management import call_command
+call_command("migrate", verbosity=0)
+def person(name, role):
+    user = User.objects.create(username=name)
+    user.groups.add(Group.objects.get(name=role))
+    tokens[name] = Token.objects.create(user=user).key
+    return user
+tokens = {{}}
+person("staff_1", "Support agents"), person("staff_2", "Support agents")
+for number in {orders!r}:
+    order = Order.objects.create(
+        number=number, customer=person(number, "Customers"), status="delivered", total={total},
+        currency="USD")
+    Payment.objects.create(order=order, amount={total}, reference="pi_" + number)
+print(json.dumps(tokens))
+"""
+
+
+@dataclass
+class Report:
+    events: dict
+    faults: dict
+
+
+def run(directory, *, database, conversations, kills, seed=1, unprotected=False):
+    began, talks = time.monotonic(), people.plan(conversations, seed)
+    with ExitStack() as stack:
+        stripe = stack.enter_context(HostileStripe())
+        model = stack.enter_context(FlakyModel(seed))
+        cluster = stack.enter_context(Cluster()) if database == "postgresql" else None
+        installation = stack.enter_context(_installation(directory, cluster, stripe, model))
+        orders = [talk.order for talk in talks]
+        tokens = installation.python(SEED.format(orders=orders, total=ORDER_TOTAL))
+        posts = [
+            Post(installation, name, command, unprotected=unprotected)
+            for name, command in POSTS[database].items()
+        ]
+        stripe.api_keys = {post.api_key for post in posts}
+        stripe.payments = {talk.payment: ORDER_TOTAL * 100 for talk in talks}
+        for post in posts:
+            post.start()
+        for post in posts:
+            post.wait_until_ready()
+
+        crowd = people.People(posts, tokens)
+        stack.enter_context(crowd.http)
+        pool = stack.enter_context(ThreadPoolExecutor(AT_ONCE))
+        stack.callback(crowd.leaving.set)
+        chance, events, jobs = random.Random(seed), Counter(), []
+        # Each kill has its own share of the conversations, so that none falls on an idle system.
+        rounds = max(kills, 1)
+        for turn in range(rounds):
+            while sum(not job.done() for job in jobs) > AT_ONCE // 2:
+                time.sleep(0.1)
+            jobs += [pool.submit(crowd.converse, talk) for talk in talks[turn::rounds]]
+            if cluster and turn == rounds // 2:
+                cluster.crash()
+                events["database crashes"] += 1
+            if kills:
+                events[_kill_one(posts, stripe, chance, aim=turn % 2 == 0)] += 1
+        wait(jobs)
+        for job in jobs:
+            job.result()
+        _let_settle(installation, stripe)
+        assert model.rejections == [], model.rejections
+        faults = audit.faults(installation, talks, stripe.books, model.heard)
+    totals = {
+        "conversations": len(talks),
+        "messages accepted": sum(len(talk.accepted) for talk in talks),
+        "refunds paid": len(stripe.books),
+        "faults from Stripe": sum(n for fault, n in stripe.dealt.items() if fault),
+        "faults from the model": model.failures,
+        "seconds": round(time.monotonic() - began),
+    }
+    return Report(totals | events, faults)
+
+
+def _installation(directory, cluster, stripe, model):
+    return Installation(
+        directory,
+        DATABASE_URL=cluster.url if cluster else "",
+        ANTHROPIC_API_KEY=anthropic.API_KEY,
+        ANTHROPIC_BASE_URL=model.url,
+        STRIPE_API_BASE=stripe.url,
+        STRIPE_TIMEOUT_SECONDS=str(STRIPE_TIMEOUT),
+        SUPPORT_LEASE_SECONDS="3",
+        SUPPORT_OUTAGE_SECONDS="3600",
+        SUPPORT_DAILY_SPEND_USD="1000000",
+    )
+
+
+def _kill_one(posts, stripe, chance, *, aim):
+    victim, pause = chance.choice(posts), chance.uniform(0.2, 2)
+    kind = "kills at a random moment"
+    if aim:
+        stripe.just_paid, stripe.is_aiming = queue.SimpleQueue(), True
+        with suppress(queue.Empty):
+            key = stripe.just_paid.get(timeout=SETTLE_SECONDS)
+            victim = next(post for post in posts if post.api_key == key)
+            kind = "kills just after Stripe paid"
+        stripe.is_aiming = False
+    else:
+        time.sleep(pause)
+    victim.kill()
+    victim.start()
+    victim.wait_until_ready()
+    return kind
+
+
+def _let_settle(installation, stripe):
+    """Until nothing is under way, and a slow request has had time to land."""
+    quiet_since = now = time.monotonic()
+    deadline = now + SETTLE_SECONDS
+    while now < min(deadline, quiet_since + stripe.slow_seconds):
+        for refund in stripe.refunds:
+            stripe.settle(refund, "succeeded")
+        time.sleep(0.25)
+        now = time.monotonic()
+        if audit.by_run(installation, audit.BUSY_RUNS):
+            quiet_since = now
