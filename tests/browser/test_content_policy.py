@@ -1,30 +1,14 @@
-"""`new_context` fails a test on any violation that Chromium reports, so these only walk about."""
-
-import re
+"""`new_context` fails any test on a violation. These pages are the ones that no other opens."""
 
 from playwright.sync_api import expect
 
-LINKS = "links => links.map(link => link.origin + link.pathname)"
 
-
-def test_no_page_breaks_the_policy(demo, sign_in):
-    customer = sign_in("cus_1")
-    customer.get_by_label("Your message").fill("I was charged twice for A100")
-    customer.keyboard.press("Enter")
-    expect(customer.locator("#transcript")).to_contain_text(re.compile("waiting", re.I))
-    customer.goto(f"{demo.url}/help/missing/")
-
+def test_djangos_own_widgets_keep_to_the_policy(demo, sign_in):
     page = sign_in("admin", console=True)
-    waiting, seen = [page.url], set()
-    while waiting:
-        address = waiting.pop()
-        # One page of each kind: the ids of rows hold digits.
-        kind = re.sub(r"/[^/]*\d[^/]*", "/ID", address)
-        if address.startswith(demo.staff_url) and kind not in seen:
-            seen.add(kind)
-            assert "script-src 'self'" in page.goto(address).headers["content-security-policy"]
-            waiting += page.eval_on_selector_all("a[href]", LINKS)
-    assert len(seen) > 20
+
+    for path in ("accounts/user/1/change", "support/rule/add", "support/article/add"):
+        response = page.goto(f"{demo.staff_url}/admin/{path}/")
+        assert (response.status, response.request.redirected_from) == (200, None)
 
 
 def test_chromium_enforces_the_policy(demo, browser):
