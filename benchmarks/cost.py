@@ -29,7 +29,12 @@ def measure():
     options = {"autocommit": True, "prepare_threshold": 0, "row_factory": dict_row}
     with psycopg.connect(os.environ["DATABASE_URL"], **options) as theirs:
         graph = peers.LangGraph(theirs, **given)
-        yield from cpu_time(ours, graph, peers.BareSDK(**given))
+        others = {
+            "LangGraph": graph,
+            "LangGraph with ToolNode": peers.LangGraph(theirs, tool_node=True, **given),
+            "the bare SDK": peers.BareSDK(**given),
+        }
+        yield from cpu_time(ours, others)
         yield from stored_bytes(ours, graph)
 
 
@@ -46,8 +51,8 @@ def as_ours(run):
     }
 
 
-def cpu_time(ours, graph, bare):
-    contenders = {"Countersign": ours, "LangGraph": graph, "the bare SDK": bare}
+def cpu_time(ours, others):
+    contenders = {"Countersign": ours, **others}
     cpu, wall = ({name: [] for name in contenders} for _ in range(2))
     refunds = Refund.objects.count()
     for _ in range(1 + ROUNDS):
@@ -63,8 +68,11 @@ def cpu_time(ours, graph, bare):
     for name in contenders:
         used, taken = (statistics.median(times[name][1:]) for times in (cpu, wall))
         yield Figure(f"One refund on {name}", f"{used:.1f} ms of CPU, {taken:.0f} ms in all")
-    ratios = [a / b for a, b in zip(cpu["Countersign"][1:], cpu["LangGraph"][1:], strict=True)]
-    yield at_most("Our CPU time over LangGraph's", statistics.median(ratios), 0.75, "{:.2f}")
+    for name in ("LangGraph", "LangGraph with ToolNode"):
+        ratios = [a / b for a, b in zip(cpu["Countersign"][1:], cpu[name][1:], strict=True)]
+        yield at_most(
+            f"Our CPU time over that of {name}", statistics.median(ratios), 0.75, "{:.2f}"
+        )
 
     text, queries = ours.request(), []
     with connection.execute_wrapper(lambda run, *query: queries.append(query) or run(*query)):

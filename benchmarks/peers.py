@@ -1,6 +1,6 @@
 """The refund conversation as one would write it on LangGraph, and on the bare SDK.
 
-Both get our prompt and tool definitions. Their tools answer from memory and check nothing.
+All get our prompt and tool definitions. Their tools answer from memory and check nothing.
 """
 
 import uuid
@@ -13,6 +13,7 @@ from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.message import _messages_delta_reducer
+from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, interrupt
 
 
@@ -21,20 +22,31 @@ class State(TypedDict):
 
 
 class LangGraph:
-    def __init__(self, connection, *, model, base_url, system, tools, results):
+    """Runs tools in a hand-written node or, at more cost, in LangGraph's own `ToolNode`."""
+
+    def __init__(self, connection, *, model, base_url, system, tools, results, tool_node=False):
         chat = ChatAnthropic(model=model, base_url=base_url, api_key="bench", max_tokens=4096)
         chat = chat.bind_tools(tools)
 
         def ask(state):
             return {"messages": [chat.invoke([SystemMessage(system), *state["messages"]])]}
 
+        def get_order(order_id: str):
+            """Read an order."""
+            return results["get_order"]
+
+        def issue_refund(order_id: str, amount: str, reason: str):
+            """Refund an order, once staff approve."""
+            assert interrupt([order_id, amount, reason]) == "approved"
+            return results["issue_refund"]
+
         def act(state):
             [call] = state["messages"][-1].tool_calls
-            if call["name"] == "issue_refund":
-                assert interrupt(call["args"]) == "approved"
-            return {"messages": [ToolMessage(results[call["name"]], tool_call_id=call["id"])]}
+            tool = get_order if call["name"] == "get_order" else issue_refund
+            return {"messages": [ToolMessage(tool(**call["args"]), tool_call_id=call["id"])]}
 
-        graph = StateGraph(State).add_node(ask).add_node(act)
+        graph = StateGraph(State).add_node(ask)
+        graph.add_node("act", ToolNode([get_order, issue_refund]) if tool_node else act)
         graph.add_edge(START, "ask").add_edge("act", "ask")
         graph.add_conditional_edges("ask", lambda s: "act" if s["messages"][-1].tool_calls else END)
         saver = PostgresSaver(connection)

@@ -86,10 +86,10 @@ def _fields(model: type[Model]) -> dict[str, Any]:
 @cache
 def _converters(model: type[Model]) -> list[tuple[int, Any, Any]]:
     database = connections[DEFAULT_DB_ALIAS]
+    sources = [field.get_col(model._meta.db_table) for field in _fields(model).values()]
     return [
-        (position, field.cached_col, convert)
-        for position, field in enumerate(_fields(model).values())
-        for source in [field.cached_col]
+        (position, source, convert)
+        for position, source in enumerate(sources)
         for convert in database.ops.get_db_converters(source) + source.get_db_converters(database)
     ]
 

@@ -9,7 +9,7 @@ from support.models import Controls, Handoff, SupportRun, statements
 from support.providers.base import Usage
 from support.services import access, audit, escalation
 from support.services.errors import Forbidden
-from support.services.locking import locked
+from support.services.locking import in_turn, locked
 
 Reason = Handoff.Reason
 
@@ -65,7 +65,8 @@ def spend(amount: int) -> None:
     """Call it outside any run's transaction: every hop writes this one row."""
     if amount:
         today = timezone.localdate().isoformat()
-        statements.execute(_SPEND, today, today, amount)
+        with in_turn():
+            statements.execute(_SPEND, today, today, amount)
 
 
 def set_paused(*, staff: User, is_paused: bool) -> None:

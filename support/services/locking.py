@@ -1,10 +1,11 @@
 """Every change to a run happens inside `locked`, so changes to one run never interleave."""
 
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -21,6 +22,8 @@ run_due = Signal()
 _LOCK = "UPDATE support_supportrun SET revision = revision + 1 WHERE id = %s RETURNING "
 _FIELDS = [field.attname for field in SupportRun._meta.fields]
 
+_sqlite_writer = threading.RLock()
+
 
 class LeaseLost(Exception):
     """Another driver has taken the run over, so this one may write nothing more."""
@@ -34,9 +37,23 @@ def parse_id(run_id: RunId) -> uuid.UUID:
 
 
 @contextmanager
+def in_turn() -> Iterator[None]:
+    """Queues this process's writers. SQLite has them poll instead, which starves some in a rush."""
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        yield
+        return
+    if not _sqlite_writer.acquire(timeout=connection.settings_dict["OPTIONS"]["timeout"]):
+        raise OperationalError("database is locked")
+    try:
+        yield
+    finally:
+        _sqlite_writer.release()
+
+
+@contextmanager
 def locked(run_id: RunId, *, lease_token: str | None = None) -> Iterator[SupportRun]:
     """Yields the run as it is now, and saves whatever is assigned to it."""
-    with transaction.atomic():
+    with in_turn(), transaction.atomic():
         records = live.change(parse_id(run_id), _LOCK + statements.columns(SupportRun))
         if not records:
             raise NotFound("There is no such conversation.")
@@ -51,7 +68,7 @@ def locked(run_id: RunId, *, lease_token: str | None = None) -> Iterator[Support
 def created(run: SupportRun) -> Iterator[SupportRun]:
     """As `locked`, for a new run. Nobody else can see it yet, so it needs no lock."""
     run.revision = 1
-    with transaction.atomic(), _saving(statements.insert(run)):
+    with in_turn(), transaction.atomic(), _saving(statements.insert(run)):
         yield run
 
 
