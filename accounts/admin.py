@@ -39,6 +39,11 @@ class UserAdmin(ForSuperusers, auth_admin.UserAdmin[User]):
     list_display = ["username", "email", "first_name", "last_name", "role_names", "is_active"]
     list_filter = ["groups", "is_staff", "is_active"]
     show_full_result_count = False
+    fieldsets = (
+        *(auth_admin.UserAdmin.fieldsets or ())[:1],
+        ("Personal info", {"fields": ("first_name", "last_name", "email", "recovery_email")}),
+        *(auth_admin.UserAdmin.fieldsets or ())[2:],
+    )
     add_fieldsets = (
         (None, {"fields": ("username", "email", "usable_password", "password1", "password2")}),
         ("Roles", {"fields": ("groups",)}),

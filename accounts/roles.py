@@ -27,7 +27,7 @@ _CUSTOMER = ["read_own_orders", "request_refund"]
 _EMPLOYEE = ["use_it_desk"]
 _CONVERSATIONS = _view("supportrun", "toolcall", "handoff", "rule", "article")
 _SHOP_RECORDS = ["view_shop_desk", *_view("order", "payment", "refund")]
-_IT_RECORDS = ["view_it_desk"]
+_IT_RECORDS = ["view_it_desk", *_view("ticket", "grant", "device", "system")]
 _AGENT = [*_CUSTOMER, *_CONVERSATIONS, *_SHOP_RECORDS, "work_shop_desk"]
 
 # Codenames in the `support` app.
@@ -43,7 +43,7 @@ PERMISSIONS = {
         "work_it_desk",
         "edit_it_rules",
         "pause_agent",
-        *_edit("rule", "article"),
+        *_edit("rule", "article", "device", "system"),
     ],
     AUDITORS: [*_CONVERSATIONS, *_SHOP_RECORDS, *_IT_RECORDS, *_view("auditentry")],
 }

@@ -13,6 +13,7 @@ from django.utils.text import slugify
 from accounts import roles
 from accounts.models import User
 from support.demo.articles import ARTICLES
+from support.demo.it import IT_ARTICLES, create_it_records
 from support.models import Article, AuditEntry, Order, Payment
 from support.services import audit
 
@@ -44,8 +45,10 @@ def _is_seeded() -> bool:
 def seed(password: str) -> None:
     """Load the data if it is not there yet, and give the demo's people this password."""
     if not _is_seeded():
-        _create_orders(_create_people())
-        for audience, title, body in ARTICLES:
+        created = _create_people()
+        _create_orders(created)
+        create_it_records(created)
+        for audience, title, body in ARTICLES + IT_ARTICLES:
             Article.objects.create(slug=slugify(title), title=title, body=body, audience=audience)
         audit.record("demo.seeded")
     people = User.objects.filter(username__in=ROLES)

@@ -3,10 +3,12 @@ from support.models.audit import AuditEntry
 from support.models.calls import Decision, ToolCall
 from support.models.handoffs import Handoff
 from support.models.history import Prompt, Turn
+from support.models.it import Device, Grant, PasswordLink, System
 from support.models.operations import Controls, Email
 from support.models.orders import Order, Payment, Refund
 from support.models.rules import Rule
 from support.models.runs import Desk, Message, SupportRun
+from support.models.tickets import Ticket, TicketNote
 
 __all__ = [
     "Article",
@@ -26,4 +28,5 @@ __all__ = [
     "SupportRun",
     "ToolCall",
     "Turn",
+    "Device", "Grant", "PasswordLink", "System", "Ticket", "TicketNote",
 ]

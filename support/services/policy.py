@@ -9,35 +9,15 @@ from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from accounts import roles
 from accounts.models import User
 from support.guardrail import PolicyRule, Verdict
 from support.models import AuditEntry, Rule, statements
 from support.services import access, audit
 from support.services.errors import Forbidden
+from support.services.shipped_rules import SHIPPED
 from support.tools import registry
 
 MAX_EXPIRY_HOURS = 24 * 366
-
-SHIPPED = [
-    PolicyRule(
-        "Refunds up to 500 on an order need one agent",
-        10,
-        "issue_refund",
-        Verdict.ASK,
-        facts={"refunded_with_this": {"max": "500"}},
-        approver_group=roles.AGENTS,
-    ),
-    PolicyRule(
-        "Larger refunds need two agents",
-        20,
-        "issue_refund",
-        Verdict.ASK,
-        approver_group=roles.AGENTS,
-        approvals=2,
-    ),
-    PolicyRule("Anyone may ask for a person", 30, "handoff_to_human", Verdict.ALLOW),
-]
 
 _GROUP_FIELDS = ("caller_group", "approver_group")
 _PLAIN_FIELDS = [f.name for f in fields(PolicyRule) if f.name not in ("verdict", *_GROUP_FIELDS)]

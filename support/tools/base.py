@@ -66,6 +66,8 @@ class Tool(Generic[A]):
     desks: tuple[str, ...] = (Desk.SHOP, Desk.IT)
     # The facts that `check` gathers, which are those that a rule may name.
     fact_names: frozenset[str] = frozenset()
+    # Its results hold someone's records, so answers that follow it stay out of Slack channels.
+    is_private: bool = True
 
     def check(self, context: Context, arguments: A) -> Finding:
         """Check ownership and limits, and gather the facts; raise `Refused` to deny.

@@ -24,6 +24,7 @@ class HandoffToHuman(Tool[HandoffArguments]):
     permission = None
     risk = Risk.WRITE
     shows_card = False
+    is_private = False
 
     def check(self, context: Context, arguments: HandoffArguments) -> Finding:
         return Finding(summary="Pass the conversation to a person")

@@ -19,11 +19,13 @@ class SearchHelp(Tool[SearchArguments]):
     arguments = SearchArguments
     permission = None
     risk = Risk.READ
+    is_private = False
 
     def run(self, call: ToolCall, arguments: SearchArguments) -> Result:
         on_it_desk = call.run.desk == Desk.IT
         audience = Article.Audience.EMPLOYEES if on_it_desk else Article.Audience.CUSTOMERS
         hits = articles.search(arguments.query, audience)
         return Result(
-            {"articles": [{"title": h.title, "url": h.url, "text": h.text} for h in hits]}
+            {"articles": [{"title": h.title, "url": h.url, "text": h.text} for h in hits]},
+            has_others_text=bool(hits),
         )

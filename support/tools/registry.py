@@ -6,12 +6,17 @@ from support.guardrail import Caller
 from support.tools.base import Tool
 from support.tools.handoff import HandoffToHuman
 from support.tools.help import SearchHelp
+from support.tools.it.access import ProvisionAccess
+from support.tools.it.devices import ExecuteRemoteCommand, RunDeviceDiagnostic
+from support.tools.it.passwords import ResetPassword
+from support.tools.it.records import ListMyRecords
+from support.tools.it.tickets import CheckTicketStatus, CreateSupportTicket
 from support.tools.orders import GetOrder, ListOrders
 from support.tools.refunds import IssueRefund
 
 _SHIPPED: dict[str, Tool[Any]] = {
     tool.name: tool
-    for tool in (SearchHelp(), ListOrders(), GetOrder(), IssueRefund(), HandoffToHuman())
+    for tool in (SearchHelp(), ListOrders(), GetOrder(), IssueRefund(), ListMyRecords(), ResetPassword(), ProvisionAccess(), RunDeviceDiagnostic(), ExecuteRemoteCommand(), CreateSupportTicket(), CheckTicketStatus(), HandoffToHuman(),)
 }
 
 

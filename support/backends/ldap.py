@@ -1,0 +1,90 @@
+"""An LDAP directory: group membership and passwords. People are found by their address."""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import ldap3
+from django.conf import settings
+from ldap3.core import exceptions
+from ldap3.utils.conv import escape_filter_chars
+
+from support.backends.errors import NoAnswer, Rejected
+
+TIMEOUT_SECONDS = 10
+_WORTH_RETRYING = (exceptions.LDAPBusyResult, exceptions.LDAPUnavailableResult)
+
+
+def is_member(group: str, email: str) -> bool:
+    with _bound() as directory:
+        return _has(directory, group, _person(directory, email))
+
+
+def add_member(group: str, email: str) -> None:
+    with _bound() as directory:
+        person = _person(directory, email)
+        if not _has(directory, group, person):
+            directory.modify(group, {"member": [(ldap3.MODIFY_ADD, [person])]})
+
+
+def remove_member(group: str, email: str) -> None:
+    with _bound() as directory:
+        person = _person(directory, email)
+        if _has(directory, group, person):
+            directory.modify(group, {"member": [(ldap3.MODIFY_DELETE, [person])]})
+
+
+def set_password(email: str, password: str) -> None:
+    with _bound() as directory:
+        person = _person(directory, email)
+        # As bytes, or ldap3 would normalise it into a password that the person never typed.
+        directory.extend.standard.modify_password(person, new_password=password.encode())
+
+
+def check() -> str:
+    with _bound() as directory:
+        directory.search(settings.LDAP_USER_BASE, "(objectClass=*)", ldap3.BASE)
+    return f"signed in as {settings.LDAP_BIND_DN}"
+
+
+def _person(directory: ldap3.Connection, email: str) -> str:
+    directory.search(settings.LDAP_USER_BASE, f"(mail={escape_filter_chars(email)})")
+    found = [entry["dn"] for entry in directory.response if entry["type"] == "searchResEntry"]
+    if len(found) != 1:
+        raise Rejected(f"The directory has {len(found) or 'no'} accounts with that address.")
+    return str(found[0])
+
+
+def _has(directory: ldap3.Connection, group: str, person: str) -> bool:
+    return bool(directory.search(group, f"(member={escape_filter_chars(person)})", ldap3.BASE))
+
+
+@contextmanager
+def _bound() -> Iterator[ldap3.Connection]:
+    # ldap3 checks no certificate, and follows referrals with our password, unless told otherwise.
+    tls = ldap3.Tls(validate=ssl.CERT_REQUIRED, ca_certs_file=settings.LDAP_CA_FILE or None)
+    directory = ldap3.Connection(
+        ldap3.Server(
+            settings.LDAP_URL, tls=tls, get_info=ldap3.NONE, connect_timeout=TIMEOUT_SECONDS
+        ),
+        settings.LDAP_BIND_DN,
+        settings.LDAP_BIND_PASSWORD,
+        auto_referrals=False,
+        raise_exceptions=True,
+        receive_timeout=TIMEOUT_SECONDS,
+    )
+    try:
+        directory.bind()
+        yield directory
+    except _WORTH_RETRYING as error:
+        raise NoAnswer("The directory is busy.") from error
+    except exceptions.LDAPOperationResult as error:
+        said = ": ".join(filter(None, [error.description, error.message]))
+        raise Rejected(f"The directory refused ({said}).") from error
+    except exceptions.LDAPInvalidDnError as error:
+        raise Rejected("The group or base is not a valid DN.") from error
+    except exceptions.LDAPException as error:
+        raise NoAnswer(f"The directory did not answer: {error}") from error
+    finally:
+        with suppress(exceptions.LDAPException, OSError):
+            directory.unbind()

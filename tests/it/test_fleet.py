@@ -1,0 +1,91 @@
+import pytest
+
+from support.models import Device, Ticket
+from support.services import loop
+from tests.console.pages import fresh
+from tests.fakes.fleet import TOKEN, FakeFleet
+from tests.it.steps import after_waiting, answer
+
+
+@pytest.fixture
+def fleet(shop, settings):
+    Device.objects.filter(tag="LT-100").update(fleet_id=7)
+    with FakeFleet() as fake:
+        settings.FLEET_URL, settings.FLEET_TOKEN = fake.url, TOKEN
+        yield fake
+
+
+@pytest.fixture
+def command(shop, ask):
+    return lambda name: ask(
+        shop.employee, "execute_remote_command", device_id="LT-100", command=name
+    )
+
+
+def test_a_diagnostic_refreshes_the_inventory_or_says_that_it_could_not(shop, fleet, ask, model):
+    results = []
+    for _ in range(2):
+        ask(shop.employee, "run_device_diagnostic", device_id="LT-100")
+        results += model.results.values()
+        fleet.hosts.clear()
+
+    assert [result["source"] for result in results] == [
+        "Fleet",
+        "the inventory, since Fleet could not be asked",
+    ]
+    for result in results:
+        assert (result["os"], result["uptime_days"]) == ("macOS 16.1", 3)
+        assert result["findings"] == ["The disk is nearly full.", "The disk is not encrypted."]
+
+
+def test_what_anothers_device_reports_is_their_text(shop, fleet, ask):
+    call = ask(shop.it_admin, "run_device_diagnostic", device_id="LT-100")
+
+    assert call.run.has_read_others_text
+
+
+@pytest.mark.parametrize("name", ["lock", "wipe"])
+@pytest.mark.parametrize("fault", [None, "silent"])
+def test_a_command_is_queued_once_and_only_when_approved(shop, fleet, command, name, fault):
+    call, fleet.fault = command(name), fault
+    assert fleet.commands == []
+
+    call = after_waiting(answer(shop.it_admin, call))
+
+    assert fleet.commands == [(7, name)]
+    assert call.outcome.startswith(f"Fleet has queued the {name} of LT-100.")
+
+
+@pytest.mark.parametrize(("fault", "sent"), [("lost", 0), (502, 0), ("silent", 1)])
+def test_a_wipe_of_unknown_outcome_is_never_sent_again(shop, fleet, command, fault, sent):
+    fleet.fault, fleet.shows_commands = fault, False
+
+    call = after_waiting(answer(shop.it_admin, command("wipe")))
+    loop.resume(call.run_id)
+
+    assert fresh(call).state == "unknown"
+    assert command("wipe").state == "denied"
+    assert len(fleet.commands) == sent
+    assert sum(request.method == "POST" for request in fleet.requests) == 1
+
+
+def test_a_lost_lock_is_sent_again(shop, fleet, command):
+    fleet.fault = "lost"
+
+    call = after_waiting(answer(shop.it_admin, command("lock")))
+
+    assert (call.state, fleet.commands) == ("succeeded", [(7, "lock")])
+
+
+def test_a_refusal_fails_and_goes_to_people(shop, fleet, command):
+    fleet.fault = 402
+
+    call = answer(shop.it_admin, command("wipe"))
+
+    assert (call.state, call.run.status) == ("failed", "handed_off")
+    assert "402 Payment Required" in call.outcome
+
+
+def test_a_restart_is_a_task_since_fleet_has_none(fleet, command):
+    assert command("restart").awaits_staff
+    assert (Ticket.objects.get().kind, fleet.requests) == ("restart", [])
