@@ -47,6 +47,8 @@ SUPPORT_STORE_NAME = env("SUPPORT_STORE_NAME", default="Demo Shop" if DEMO else 
 SUPPORT_TONE = env("SUPPORT_TONE", default="warm, brief and accurate")
 ANTHROPIC_API_KEY = env("ANTHROPIC_API_KEY", default="")
 ANTHROPIC_BASE_URL = env("ANTHROPIC_BASE_URL", default="")
+OPENAI_API_KEY = env("OPENAI_API_KEY", default="")
+OPENAI_BASE_URL = env("OPENAI_BASE_URL", default="")
 SUPPORT_MODEL = env("SUPPORT_MODEL", default="") or (
     "anthropic:claude-opus-5-5" if ANTHROPIC_API_KEY else "builtin"
 )
@@ -81,6 +83,30 @@ STRIPE_API_KEY = env("STRIPE_API_KEY", default="")
 STRIPE_API_BASE = env("STRIPE_API_BASE", default="")
 STRIPE_WEBHOOK_SECRET = env("STRIPE_WEBHOOK_SECRET", default="")
 STRIPE_TIMEOUT_SECONDS = env.float("STRIPE_TIMEOUT_SECONDS", default=20)
+
+# The IT desk
+
+LDAP_URL = env("LDAP_URL", default="")
+LDAP_BIND_DN = env("LDAP_BIND_DN", default="")
+LDAP_BIND_PASSWORD = env("LDAP_BIND_PASSWORD", default="")
+LDAP_USER_BASE = env("LDAP_USER_BASE", default="")
+LDAP_CA_FILE = env("LDAP_CA_FILE", default="")
+SCIM_URL = env("SCIM_URL", default="")
+SCIM_TOKEN = env("SCIM_TOKEN", default="")
+FLEET_URL = env("FLEET_URL", default="")
+FLEET_TOKEN = env("FLEET_TOKEN", default="")
+
+SLACK_BOT_TOKEN = env("SLACK_BOT_TOKEN", default="")
+SLACK_SIGNING_SECRET = env("SLACK_SIGNING_SECRET", default="")
+SLACK_API_URL = env("SLACK_API_URL", default="")
+SLACK_APPROVALS_CHANNEL = env("SLACK_APPROVALS_CHANNEL", default="")
+
+# More tools
+
+SUPPORT_TOOL_MODULES = [
+    name.strip() for name in env.list("SUPPORT_TOOL_MODULES", default=[]) if name.strip()
+]
+SUPPORT_MCP_CONFIG = env("SUPPORT_MCP_CONFIG", default="")
 
 # The site
 

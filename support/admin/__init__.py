@@ -6,10 +6,12 @@ from support.admin import (
     controls,
     conversations,
     handoffs,
+    it,
     orders,
     queue,
     refunds,
     rules,
+    tickets,
 )
 
 __all__ = [
@@ -18,8 +20,10 @@ __all__ = [
     "controls",
     "conversations",
     "handoffs",
+    "it",
     "orders",
     "queue",
     "refunds",
     "rules",
+    "tickets",
 ]

@@ -54,6 +54,9 @@ class SupportRun(models.Model):
         default=list, blank=True, help_text="What the model may not ask again until told to."
     )
     has_read_others_text = models.BooleanField(default=False)
+    holds_records = models.BooleanField(
+        default=False, help_text="It has shown records that do not belong in a shared channel."
+    )
     unseen_since = models.DateTimeField(
         null=True, blank=True, help_text="News from staff that the person has not seen."
     )

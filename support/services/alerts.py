@@ -14,9 +14,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from accounts.models import User
+from support.backends import outbox
 from support.guardrail import Caller, Verdict
-from support.models import Controls, Desk, Handoff, Message, Refund, SupportRun, ToolCall
-from support.services import access, judging, limits, mail
+from support.models import Controls, Desk, Handoff, Message, Refund, SupportRun, Ticket, ToolCall
+from support.services import access, judging, limits
 from support.services.locking import locked
 
 log = logging.getLogger(__name__)
@@ -52,7 +53,7 @@ def alert_staff() -> None:
             for caller in _preferred([caller for caller in staff if item.is_for(caller)]):
                 lists[staff[caller]].append(item)
         for address, items in lists.items():
-            mail.queue(address, _subject(items), "waiting", items=items)
+            outbox.queue(address, _subject(items), "waiting", items=items)
 
 
 def _unannounced() -> list[QuerySet[Any]]:
@@ -65,11 +66,12 @@ def _unannounced() -> list[QuerySet[Any]]:
         ToolCall.objects.filter(due, asked).select_related("run").prefetch_related("decisions"),
         Handoff.objects.filter(due, unattended, closed_at=None).select_related("run__customer"),
         Refund.objects.filter(due, status=Refund.Status.OWED).select_related("order"),
+        Ticket.objects.filter(due, status=Ticket.Status.OPEN),
     ]
 
 
 def _take_items() -> Iterator[_Item]:
-    calls, handoffs, refunds = (_take(rows) for rows in _unannounced())
+    calls, handoffs, refunds, tickets = (_take(rows) for rows in _unannounced())
     for call in calls:
         is_pending = call.state == ToolCall.State.PENDING
         text = f"{'Approve or decline' if is_pending else 'Outcome unknown'}: {call.summary}"
@@ -89,6 +91,9 @@ def _take_items() -> Iterator[_Item]:
         path = reverse("admin:support_refund_change", args=[refund.pk])
         text = f"Pay a refund of {refund}"
         yield _Item(text, path, Desk.SHOP, bool(refund.alerts_sent), refund.claimed_by_id)
+    for ticket in tickets:
+        path = reverse("admin:support_ticket_change", args=[ticket.pk])
+        yield _Item(f"Ticket {ticket}", path, Desk.IT, bool(ticket.alerts_sent))
 
 
 def _take(rows: QuerySet[Any]) -> list[Any]:
@@ -129,7 +134,7 @@ def tell_those_who_left() -> None:
             run.unseen_since = None
             if run.customer.email and run.customer.is_active and news:
                 subject = f"News from {settings.SUPPORT_STORE_NAME} support"
-                mail.queue(run.customer.email, subject, "news", run=run, messages=news)
+                outbox.queue(run.customer.email, subject, "news", run=run, messages=news)
 
 
 def warn_of_spend() -> None:
@@ -144,4 +149,4 @@ def warn_of_spend() -> None:
         log.warning(subject)
         staff = _staff()
         for person in _preferred([caller for caller in staff if caller.has("support.pause_agent")]):
-            mail.queue(staff[person], subject, "spend", budget=settings.SUPPORT_DAILY_SPEND_USD)
+            outbox.queue(staff[person], subject, "spend", budget=settings.SUPPORT_DAILY_SPEND_USD)

@@ -120,6 +120,8 @@ def approve(call: ToolCall, arguments: BaseModel, *, approver_id: int | None) ->
 
 def succeed(call: ToolCall, result: Result) -> None:
     call.run.has_read_others_text |= result.has_others_text
+    if tool := judging.tool_of(call):
+        call.run.holds_records |= tool.is_private
     call.awaits_staff = result.awaits_staff
     settle(call, State.SUCCEEDED, result.data, result.outcome or f"Done: {call.summary}.")
     if result.handoff:

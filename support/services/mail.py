@@ -4,13 +4,11 @@ import logging
 import smtplib
 import threading
 from datetime import timedelta
-from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.mail import EmailMessage
 from django.db.models import F
-from django.template.loader import render_to_string
 from django.utils import timezone
 
 from support.models import Email
@@ -23,13 +21,6 @@ LONGEST_WAIT = timedelta(hours=1)
 GIVE_UP_AFTER = timedelta(days=2)
 
 _sending = threading.Lock()
-
-
-def queue(to: str, subject: str, template: str, **context: Any) -> None:
-    """Part of the caller's transaction, so it is sent only if that commits."""
-    context |= {"store_name": settings.SUPPORT_STORE_NAME, "public_url": settings.PUBLIC_URL}
-    body = render_to_string(f"email/{template}.txt", context).strip() + "\n"
-    Email.objects.create(to=to, subject=" ".join(subject.split())[:200], body=body)
 
 
 def due() -> list[int]:

@@ -47,6 +47,7 @@ def add_note(*, ticket_id: int, staff: User, text: str, is_private: bool) -> Non
     with _unfinished(ticket_id, staff) as ticket:
         TicketNote.objects.create(ticket=ticket, author=staff, text=text, is_private=is_private)
         if ticket.call and not is_private:
+            ticket.call.run.holds_records = True
             transcript.mark_unseen(ticket.call.run)
             transcript.notice(ticket.call.run, f"IT wrote on {ticket.number}: {text}")
 
@@ -80,6 +81,7 @@ def _tell(ticket: Ticket, call: ToolCall, text: str) -> None:
         news = f"{'IT has done this' if is_done else 'IT will not do this'}: {call.summary}."
         call.state = call.state if is_done else ToolCall.State.FAILED
     outcome = f"{news} Their note: {text}" if text else news
+    call.run.holds_records |= bool(text)
     transcript.mark_unseen(call.run)
     calls.amend(call, Result({"ticket_id": ticket.number, "detail": outcome}, outcome))
 

@@ -16,7 +16,20 @@ from support.tools.refunds import IssueRefund
 
 _SHIPPED: dict[str, Tool[Any]] = {
     tool.name: tool
-    for tool in (SearchHelp(), ListOrders(), GetOrder(), IssueRefund(), ListMyRecords(), ResetPassword(), ProvisionAccess(), RunDeviceDiagnostic(), ExecuteRemoteCommand(), CreateSupportTicket(), CheckTicketStatus(), HandoffToHuman(),)
+    for tool in (
+        SearchHelp(),
+        ListOrders(),
+        GetOrder(),
+        IssueRefund(),
+        ListMyRecords(),
+        ResetPassword(),
+        ProvisionAccess(),
+        RunDeviceDiagnostic(),
+        ExecuteRemoteCommand(),
+        CreateSupportTicket(),
+        CheckTicketStatus(),
+        HandoffToHuman(),
+    )
 }
 
 

@@ -80,7 +80,8 @@ def test_access_is_a_task_until_it_has_done_it_and_can_be_revoked(shop, ask_acce
     task = call.ticket
 
     assert (call.state, Grant.objects.get().status) == ("succeeded", "granting")
-    assert call.outcome.startswith("Not done yet") and task.number in call.outcome
+    assert call.outcome.startswith("Not done yet")
+    assert task.number in call.outcome
     assert "being set up" in ask_access().reason
 
     post(console, task, "done")
@@ -147,7 +148,8 @@ def test_it_staff_are_emailed_about_a_ticket_once(shop, ticket_of):
     alerts.alert_staff()
 
     email = Email.objects.get()
-    assert email.to == shop.it_admin.email and page(ticket) in email.body
+    assert email.to == shop.it_admin.email
+    assert page(ticket) in email.body
 
 
 @pytest.mark.django_db(transaction=True)
@@ -169,7 +171,8 @@ def test_only_it_works_its_records_and_text_stays_text(shop, ask_access, console
     for user, status in ((shop.it_admin, 200), (auditor, 200), (shop.lead, 403)):
         client.force_login(user)
         for response in map(client.get, urls):
-            assert response.status_code == status and MARKUP not in response.text
+            assert response.status_code == status
+            assert MARKUP not in response.text
     with pytest.raises(Forbidden):
         tickets.close(ticket_id=call.ticket.pk, staff=auditor, is_done=True)
 

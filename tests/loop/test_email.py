@@ -6,6 +6,7 @@ import pytest
 from django.core.mail import EmailMessage
 from django.utils import timezone
 
+from support.backends import outbox
 from support.models import Email, Handoff, Message, Refund, ToolCall
 from support.services import alerts, handoffs, mail, refunds, transcript
 from tests.factories import OrderFactory
@@ -107,7 +108,7 @@ def test_an_email_survives_an_outage_and_a_crash(db, monkeypatch, post, trouble)
     def fail(message):
         raise trouble
 
-    mail.queue("someone@example.com", "Hello", "spend", budget=1)
+    outbox.queue("someone@example.com", "Hello", "spend", budget=1)
     with monkeypatch.context() as patched, suppress(Killed):
         patched.setattr(EmailMessage, "send", fail)
         mail.send_due()
@@ -122,7 +123,7 @@ def test_a_refused_address_is_not_tried_again(db, monkeypatch):
         raise smtplib.SMTPRecipientsRefused({"nobody@example.com": (550, b"No such user")})
 
     monkeypatch.setattr(EmailMessage, "send", refuse)
-    mail.queue("nobody@example.com", "Hello", "spend", budget=1)
+    outbox.queue("nobody@example.com", "Hello", "spend", budget=1)
     mail.send_due()
     email = Email.objects.get()
     assert (email.due_at, email.sent_at, "No such user" in email.error) == (None, None, True)
