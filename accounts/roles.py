@@ -42,10 +42,11 @@ PERMISSIONS = {
         *_IT_RECORDS,
         "work_it_desk",
         "edit_it_rules",
+        "view_addedtool",
         "pause_agent",
         *_edit("rule", "article", "device", "system"),
     ],
-    AUDITORS: [*_CONVERSATIONS, *_SHOP_RECORDS, *_IT_RECORDS, *_view("auditentry")],
+    AUDITORS: [*_CONVERSATIONS, *_SHOP_RECORDS, *_IT_RECORDS, *_view("auditentry", "addedtool")],
 }
 
 

@@ -18,7 +18,7 @@ SCIM_TOKEN = "a-scim-token"
 
 
 @contextmanager
-def _running(command, port):
+def running(command, port):
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
     def listens():
@@ -81,7 +81,7 @@ def ldap_server(directory):
     port, tls_port = free_port(), free_port()
     url = f"ldap://127.0.0.1:{port}"
     addresses = f"{url} ldaps://127.0.0.1:{tls_port}"
-    with _running([slapd, "-d", "0", "-f", config, "-h", addresses], port):
+    with running([slapd, "-d", "0", "-f", config, "-h", addresses], port):
         yield Ldap(url, f"ldaps://localhost:{tls_port}", certificate)
 
 
@@ -110,5 +110,5 @@ class Scim:
 @contextmanager
 def scim_server():
     port, program = free_port(), Path(sys.executable).with_name("scim2-server")
-    with _running([program, "--port", str(port), "--bearer-token", SCIM_TOKEN], port):
+    with running([program, "--port", str(port), "--bearer-token", SCIM_TOKEN], port):
         yield Scim(f"http://127.0.0.1:{port}/v2")

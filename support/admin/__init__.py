@@ -1,6 +1,7 @@
 """The staff console. Each module registers its pages: they parse, call a service and present."""
 
 from support.admin import (
+    added_tools,
     articles,
     audit,
     controls,
@@ -15,6 +16,7 @@ from support.admin import (
 )
 
 __all__ = [
+    "added_tools",
     "articles",
     "audit",
     "controls",

@@ -77,10 +77,13 @@ class _Text(forms.CharField):
         return str(self.to_python(initial)).splitlines() != str(self.to_python(data)).splitlines()
 
 
-def _variants(schema: dict[str, Any], definitions: dict[str, Any]) -> list[dict[str, Any]]:
+def _variants(schema: Any, definitions: dict[str, Any]) -> list[dict[str, Any]]:
     """The forms that a JSON schema allows a value to take, null aside."""
+    if not isinstance(schema, dict):
+        return [{}]
     if "$ref" in schema:
-        return _variants(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+        # Followed once, since a schema from outside can refer to itself, or to nothing.
+        return _variants(definitions.get(schema["$ref"].rpartition("/")[2], {}), {})
     if "anyOf" in schema:
         return [found for each in schema["anyOf"] for found in _variants(each, definitions)]
     return [] if schema.get("type") == "null" else [schema]
@@ -94,6 +97,8 @@ def _field_for(variants: list[dict[str, Any]], **options: Any) -> forms.Field:
         return _choice({str(v): v for variant in variants for v in variant["enum"]}, **options)
     if types == {"integer"}:
         return forms.IntegerField(**options)
+    if types == {"number"}:
+        return forms.FloatField(**options)
     if types <= {"string", "number", "integer"}:
         # Numbers travel as text, so that money never passes through a float.
         text = "" if options["initial"] is None else str(options["initial"])

@@ -949,6 +949,52 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="AddedTool",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=64, unique=True)),
+                ("server", models.CharField(blank=True, max_length=64)),
+                ("remote_name", models.TextField(blank=True)),
+                ("description", models.TextField(blank=True)),
+                ("schema", models.TextField(help_text="JSON as text, since jsonb reorders keys.")),
+                ("digest", models.CharField(max_length=64)),
+                ("is_present", models.BooleanField(default=True)),
+                (
+                    "audience",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("customers", "Customers"),
+                            ("employees", "Employees"),
+                            ("it_admins", "IT admins"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("allowed_digest", models.CharField(blank=True, max_length=64)),
+                ("vectors", models.BinaryField(default=b"")),
+            ],
+            options={
+                "verbose_name": "tool",
+                "ordering": ["name"],
+                "permissions": [("allow_tools", "Can allow added tools and turn them off")],
+                "default_permissions": ["view"],
+                "constraints": [
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            ("audience__in", ["", "customers", "employees", "it_admins"])
+                        ),
+                        name="addedtool_known_audience",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="ArticleVectors",
             fields=[
                 (

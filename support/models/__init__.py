@@ -1,3 +1,4 @@
+from support.models.added_tools import AddedTool
 from support.models.articles import Article, ArticleVectors
 from support.models.audit import AuditEntry
 from support.models.calls import Decision, ToolCall
@@ -11,6 +12,7 @@ from support.models.runs import Desk, Message, SupportRun
 from support.models.tickets import Ticket, TicketNote
 
 __all__ = [
+    "AddedTool",
     "Article",
     "ArticleVectors",
     "AuditEntry",

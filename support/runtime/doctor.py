@@ -16,12 +16,12 @@ from accounts import roles
 from accounts.models import User
 from config.logs import redact
 from support.guardrail import Verdict
-from support.models import Email
+from support.models import Desk, Email
 from support.monitoring import database
 from support.providers.base import Entry, Request, Text
 from support.services import limits, policy, providers
 from support.tasks import Jobs
-from support.tools import registry
+from support.tools import added, registry
 
 LONGEST_PULSE = timedelta(minutes=1)
 
@@ -138,10 +138,12 @@ def _worker() -> str:
 
 
 def _approvers() -> str:
+    has_it_desk = User.objects.filter(groups__name__in=roles.counting_as(roles.EMPLOYEES)).exists()
     short = [
         f"{rule.name!r} needs {rule.approvals} of {rule.approver_group}, and {able} can approve."
         for rule in policy.rules_for()
         if rule.verdict is Verdict.ASK and (tool := registry.find(rule.tool))
+        if has_it_desk or Desk.SHOP in tool.desks
         if (able := min(_able(rule.approver_group, desk) for desk in tool.desks)) < rule.approvals
     ]
     if short:
@@ -161,6 +163,10 @@ def _redis() -> str:
     return f"It answers. Jobs waiting: {Jobs().huey.pending_count()}."
 
 
+def _own_tools() -> str:
+    return f"Declared: {', '.join(added.in_modules()) or 'none'}."
+
+
 def _service(module: str) -> Callable[[], str]:
     """That module's `check`, imported late because its library is an extra."""
     return lambda: str(import_module(module).check())
@@ -178,4 +184,10 @@ CHECKS = [
     Check("Approvers", _approvers, needs="Migrations"),
     Check("Redis", _redis, setting="REDIS_URL"),
     Check("Stripe", _service("support.backends.stripe"), setting="STRIPE_API_KEY"),
+    Check("LDAP", _service("support.backends.ldap"), setting="LDAP_URL"),
+    Check("SCIM", _service("support.backends.scim"), setting="SCIM_URL"),
+    Check("Fleet", _service("support.backends.fleet"), setting="FLEET_URL"),
+    Check("MCP", _service("support.backends.mcp"), setting="SUPPORT_MCP_CONFIG"),
+    Check("Own tools", _own_tools, setting="SUPPORT_TOOL_MODULES"),
+    Check("Slack", _service("support.slack.client"), setting="SLACK_BOT_TOKEN"),
 ]

@@ -99,15 +99,9 @@ class Index:
             relevant = shared + in_title >= LEAST_SHARED_WORDS
             relevant &= scores >= scores[relevant].max(initial=0) / 2
         else:
-            # Not `@`: its thread pool is many times slower on a busy machine.
-            titles = np.einsum("ij,j->i", self._titles, vector)
-            passages = np.einsum("ij,j->i", self._passages, vector)
+            titles, passages = self._likenesses(vector)
             bodies = self._best_passage(passages)
-            scores = (
-                KEYWORD_WEIGHT * _standardised(scores)
-                + PASSAGE_WEIGHT * _standardised(bodies)
-                + TITLE_WEIGHT * _standardised(titles)
-            )
+            scores = _blended(scores, bodies, titles)
             by_passage = KEYWORD_WEIGHT * _standardised(by_passage) + _standardised(passages)
             likeness = np.maximum(titles, bodies) + SHARED_WORDS_CREDIT * shared
             floor = max(LEAST_LIKENESS, likeness.max() - RUNNER_UP_MARGIN)
@@ -116,6 +110,19 @@ class Index:
         found = np.flatnonzero(relevant)
         best = found[np.argsort(-scores[found], kind="stable")[:limit]]
         return [self._match(int(document), by_passage) for document in best]
+
+    def nearest(self, query: str, vector: np.ndarray | None, limit: int) -> list[int]:
+        """The positions of the best documents, relevant or not."""
+        scores = self._best_passage(self._keyword_scores(query)[0])
+        if vector is not None and self.has_vectors:
+            titles, passages = self._likenesses(vector)
+            scores = _blended(scores, self._best_passage(passages), titles)
+        return [int(document) for document in np.argsort(-scores, kind="stable")[:limit]]
+
+    def _likenesses(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # Not `@`: its thread pool is many times slower on a busy machine.
+        titles, passages = (np.einsum("ij,j->i", m, vector) for m in (self._titles, self._passages))
+        return titles, passages
 
     def _keyword_scores(self, query: str) -> tuple[np.ndarray, np.ndarray]:
         """BM25 for each passage, and the share of the query's words for each document."""
@@ -141,6 +148,15 @@ class Index:
     def _match(self, document: int, by_passage: np.ndarray) -> Match:
         own = by_passage[self._bounds[document] : self._bounds[document + 1]]
         return Match(document, np.argsort(-own, kind="stable").tolist())
+
+
+def _blended(keyword_scores: np.ndarray, bodies: np.ndarray, titles: np.ndarray) -> np.ndarray:
+    blend: np.ndarray = (
+        KEYWORD_WEIGHT * _standardised(keyword_scores)
+        + PASSAGE_WEIGHT * _standardised(bodies)
+        + TITLE_WEIGHT * _standardised(titles)
+    )
+    return blend
 
 
 def _standardised(scores: np.ndarray) -> np.ndarray:

@@ -108,7 +108,7 @@ def approve(call: ToolCall, arguments: BaseModel, *, approver_id: int | None) ->
         with transaction.atomic():
             result = tool.run(call, arguments)
     except Failed as failure:
-        fail(call, str(failure))
+        fail(call, str(failure), others_text=failure.others_text)
     except OperationalError:
         raise
     except Exception:
@@ -135,8 +135,12 @@ def amend(call: ToolCall, result: Result) -> None:
     _save_outcome(call)
 
 
-def fail(call: ToolCall, why: str, *, state: str = State.FAILED) -> None:
-    settle(call, state, {"error": why}, f"This could not be done: {call.summary}. {why}")
+def fail(call: ToolCall, why: str, *, state: str = State.FAILED, others_text: str = "") -> None:
+    data = {"error": why}
+    if others_text:
+        data["detail"] = others_text
+        call.run.has_read_others_text = call.run.holds_records = True
+    settle(call, state, data, f"This could not be done: {call.summary}. {why}")
     if call.decided_at:
         # Someone was promised this, so it must not end with an error and nobody looking.
         summary = f"Approved, but not done: {call.summary}. {why}"

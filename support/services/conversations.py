@@ -92,7 +92,7 @@ def _new_run(user: User, title: str) -> SupportRun:
     if not caller.is_active:
         raise Forbidden("This account is not active.")
     desk, mark = access.desk_of(caller), secrets.token_hex(8)
-    tools = [tool.spec for tool in registry.available_to(caller, desk)]
+    tools = registry.offered_to(caller, desk, title)
     return SupportRun(
         customer=user,
         desk=desk,

@@ -95,7 +95,7 @@ def _record(call_id: str, answer: Result | Exception | None, run: SupportRun) ->
                 answer.store()
             calls.succeed(call, answer)
         case Failed():
-            calls.fail(call, str(answer))
+            calls.fail(call, str(answer), others_text=answer.others_text)
         case NotSent() if call.attempts < MAX_ATTEMPTS:
             call.state = State.APPROVED
             _wait(call, answer.delay)

@@ -20,6 +20,7 @@ from support.services.effects import Record, Work
 from support.services.history import History, without_mark
 from support.services.locking import release_connection
 from support.text import storable, storable_json
+from support.tools import finder
 
 log = logging.getLogger(__name__)
 
@@ -167,8 +168,9 @@ def _propose(run: SupportRun, turn: Turn, uses: list[ToolUse]) -> None:
     caller = access.identify(run.customer_id)
     too_many = f"At most {MAX_CALLS_IN_A_TURN} calls are taken from one turn."
     for position, use in enumerate(uses):
+        name, arguments = finder.unwrapped(use.name, use.input)
         call = ToolCall(
-            id=use.id, run=run, turn=turn, caller_id=caller.id, name=use.name[:128], input=use.input
+            id=use.id, run=run, turn=turn, caller_id=caller.id, name=name[:128], input=arguments
         )
         calls.propose(call, caller, refusal=too_many if position >= MAX_CALLS_IN_A_TURN else "")
 

@@ -78,7 +78,7 @@ def validate(rule: Rule) -> None:
     tool = registry.find(rule.tool)
     if tool is None:
         raise ValidationError({"tool": f"There is no tool named {rule.tool!r}."})
-    arguments = set(tool.arguments.model_fields)
+    arguments = set(tool.spec.schema.get("properties", {}))
     rule.currency = rule.currency.upper()
     rule.arguments, rule.facts = rule.arguments or {}, rule.facts or {}
     problems = {

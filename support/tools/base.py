@@ -41,6 +41,11 @@ class Result:
 class Failed(Exception):
     """The effect certainly did not happen. The message is safe for the person to read."""
 
+    def __init__(self, message: str, *, others_text: str = "") -> None:
+        """`others_text` is what another system said of it, and is for the model alone."""
+        super().__init__(message)
+        self.others_text = others_text
+
 
 class Unknown(Exception):
     """Whether the effect happened cannot be found out, so a person must look."""

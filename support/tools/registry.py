@@ -3,7 +3,11 @@
 from typing import Any
 
 from support.guardrail import Caller
+from support.models import AddedTool, statements
+from support.providers.base import ToolSpec
+from support.tools import added
 from support.tools.base import Tool
+from support.tools.finder import CallTool, FindTools, best_for
 from support.tools.handoff import HandoffToHuman
 from support.tools.help import SearchHelp
 from support.tools.it.access import ProvisionAccess
@@ -14,33 +18,55 @@ from support.tools.it.tickets import CheckTicketStatus, CreateSupportTicket
 from support.tools.orders import GetOrder, ListOrders
 from support.tools.refunds import IssueRefund
 
-_SHIPPED: dict[str, Tool[Any]] = {
-    tool.name: tool
-    for tool in (
-        SearchHelp(),
-        ListOrders(),
-        GetOrder(),
-        IssueRefund(),
-        ListMyRecords(),
-        ResetPassword(),
-        ProvisionAccess(),
-        RunDeviceDiagnostic(),
-        ExecuteRemoteCommand(),
-        CreateSupportTicket(),
-        CheckTicketStatus(),
-        HandoffToHuman(),
-    )
-}
+MOST_OFFERED_WHOLE = 15
+OFFERED_OF_MANY = 8
 
 
 def everything() -> list[Tool[Any]]:
-    return list(_SHIPPED.values())
+    """Those that are on, leaving out the two that only lead to others."""
+    rows = statements.select(AddedTool, "allowed_digest = digest")
+    return [*_SHIPPED, *filter(None, map(added.tool_for, rows))]
+
+
+def is_built_in(name: str) -> bool:
+    return name in _BY_NAME
 
 
 def find(name: str, desk: str | None = None) -> Tool[Any] | None:
-    tool = _SHIPPED.get(name)
+    tool = _BY_NAME.get(name)
+    if tool is None and (row := AddedTool.objects.filter(name=name).first()):
+        tool = added.tool_for(row)
     return tool if tool and (desk is None or desk in tool.desks) else None
 
 
 def available_to(caller: Caller, desk: str) -> list[Tool[Any]]:
     return [tool for tool in everything() if desk in tool.desks and caller.has(tool.permission)]
+
+
+def offered_to(caller: Caller, desk: str, request: str) -> list[ToolSpec]:
+    """What a run begins with, and keeps. It may load the embedding model, so hold no lock."""
+    tools = available_to(caller, desk)
+    if len(tools) <= MOST_OFFERED_WHOLE:
+        return [tool.spec for tool in tools]
+    best = best_for(request, [tool for tool in tools if tool is not _HANDOFF], OFFERED_OF_MANY)
+    # By name, so that requests that choose the same tools share a cached prompt.
+    return [tool.spec for tool in (_HANDOFF, *_FINDERS)] + sorted(best, key=lambda spec: spec.name)
+
+
+_HANDOFF = HandoffToHuman()
+_SHIPPED: list[Tool[Any]] = [
+    SearchHelp(),
+    ListOrders(),
+    GetOrder(),
+    IssueRefund(),
+    ListMyRecords(),
+    ResetPassword(),
+    ProvisionAccess(),
+    RunDeviceDiagnostic(),
+    ExecuteRemoteCommand(),
+    CreateSupportTicket(),
+    CheckTicketStatus(),
+    _HANDOFF,
+]
+_FINDERS: list[Tool[Any]] = [FindTools(available_to), CallTool()]
+_BY_NAME = {tool.name: tool for tool in (*_SHIPPED, *_FINDERS)}

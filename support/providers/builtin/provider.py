@@ -26,7 +26,10 @@ class BuiltinProvider:
         conversation = Conversation.of(request)
         desk = ShopDesk(conversation, _shop_router(self._embed))
         steps = _steps(desk)
-        if isinstance(steps[-1], Call) and steps[-1].tool not in conversation.tools:
+        # Where only some tools were offered, it needs no search: it knows the rest by heart.
+        if isinstance(steps[-1], Call) and not {steps[-1].tool, "call_tool"} & {
+            *conversation.tools
+        }:
             steps[-1] = desk.hand_off("cannot_resolve", "Needs something that I cannot do")
         last = steps[-1]
         conversation.memory.asked = last.asks if isinstance(last, Say) else ""

@@ -1,0 +1,172 @@
+"""MCP servers, over stdio or HTTP. Each listing and each call has a session of its own."""
+
+import asyncio
+import json
+import logging
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+import httpx2
+from django.conf import settings
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from support.backends.errors import BackendError, NoAnswer, Rejected
+from support.guardrail import describe
+from support.text import storable, storable_json
+
+if TYPE_CHECKING:
+    from mcp import Client
+
+log = logging.getLogger(__name__)
+
+TIMEOUT_SECONDS = 60
+MAX_TOOLS = 2000
+
+
+class Server(BaseModel):
+    command: str = ""
+    args: list[str] = []
+    env: dict[str, str] = {}
+    url: str = ""
+    headers: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _check_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either a command or a url")
+        return self
+
+
+# No double underscore, which parts a server's name from its tool's.
+_Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]+(_[A-Za-z0-9-]+)*$", max_length=30)]
+
+
+class _Config(BaseModel):
+    servers: dict[_Name, Server] = Field(alias="mcpServers")
+
+
+@dataclass(frozen=True)
+class Listed:
+    """What a server says of a tool. Its annotations are left out: they are only claims."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    is_error: bool
+
+
+class Changed(Rejected):
+    """The server no longer has the tool as it was allowed, so it was not called."""
+
+
+def servers() -> dict[str, Server]:
+    """A file, and never a page in admin: whoever can name a command can run anything."""
+    if not (path := settings.SUPPORT_MCP_CONFIG):
+        return {}
+    try:
+        return _Config.model_validate_json(Path(path).read_text("utf-8-sig")).servers
+    except ValidationError as error:
+        raise Rejected(f"SUPPORT_MCP_CONFIG ({path}): {describe(error, 'file')}.") from None
+    except (OSError, UnicodeError) as error:
+        raise Rejected(f"SUPPORT_MCP_CONFIG ({path}) cannot be read as UTF-8: {error}") from None
+
+
+def list_tools(server: str) -> list[Listed]:
+    config = _config_of(server)
+
+    async def ask() -> list[Listed]:
+        async with _session(config) as client:
+            return await _listed(client)
+
+    try:
+        return asyncio.run(ask())
+    except Exception as error:
+        raise NoAnswer(f"{server} could not be asked: {_cause(error)}") from error
+
+
+def call(server: str, tool: Listed, arguments: dict[str, Any]) -> Answer:
+    config, was_sent = _config_of(server), False
+    outcome: Answer | BackendError | None = None
+
+    async def ask() -> None:
+        nonlocal was_sent, outcome
+        async with _session(config) as client:
+            if tool not in await _listed(client):
+                outcome = Changed()
+                return
+            was_sent = True
+            result = await client.call_tool(tool.name, arguments)
+            texts = [getattr(block, "text", f"[{block.type} left out]") for block in result.content]
+            text = "\n".join(texts) or json.dumps(result.structured_content)
+            outcome = Answer(text, bool(result.is_error))
+
+    try:
+        asyncio.run(ask())
+    except Exception as error:
+        log.warning("MCP server %s failed: %s", server, _cause(error))
+    if isinstance(outcome, Answer):
+        return outcome
+    raise outcome or (NoAnswer if was_sent else Rejected)(f"{server} did not answer.")
+
+
+def check() -> str:
+    return ", ".join(f"{name} has {len(list_tools(name))} tools" for name in servers())
+
+
+def _config_of(server: str) -> Server:
+    if config := servers().get(server):
+        return config
+    raise Rejected(f"{server} is no longer connected.")
+
+
+@asynccontextmanager
+async def _session(config: Server) -> AsyncIterator["Client"]:
+    # An extra, and slow to import.
+    from mcp import Client, StdioServerParameters
+    from mcp.client.stdio import stdio_client
+    from mcp.client.streamable_http import streamable_http_client
+
+    async with (
+        asyncio.timeout(TIMEOUT_SECONDS),
+        httpx2.AsyncClient(headers=config.headers, timeout=TIMEOUT_SECONDS) as http,
+    ):
+        if config.url:
+            transport = streamable_http_client(config.url, http_client=http)
+        else:
+            program = StdioServerParameters(
+                command=config.command, args=config.args, env=config.env
+            )
+            transport = stdio_client(program, errlog=sys.__stderr__ or sys.stderr)
+        async with Client(transport) as client:
+            yield client
+
+
+async def _listed(client: "Client") -> list[Listed]:
+    found: list[Listed] = []
+    cursor = None
+    while len(found) <= MAX_TOOLS:
+        page = await client.list_tools(cursor=cursor)
+        found += [
+            Listed(storable(t.name), storable(t.description or ""), storable_json(t.input_schema))
+            for t in page.tools
+        ]
+        if not (cursor := page.next_cursor) and len(found) <= MAX_TOOLS:
+            return found
+    raise Rejected(f"It lists more than {MAX_TOOLS:,} tools.")
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, httpx2.HTTPStatusError):  # Its own text has the URL, which may hold a key.
+        return f"HTTP {error.response.status_code}"
+    return f"{type(error).__name__} {error}".strip()[:300]

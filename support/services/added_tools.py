@@ -1,0 +1,116 @@
+"""Finds the tools that modules and MCP servers have, and turns them on one by one."""
+
+import json
+from typing import Any
+
+from django.contrib.auth.models import Group
+from django.core.exceptions import ImproperlyConfigured
+from django.db import transaction
+
+from accounts import roles
+from accounts.models import User
+from support.backends import mcp
+from support.backends.errors import BackendError
+from support.guardrail import Verdict
+from support.models import AddedTool, Desk, Rule
+from support.providers.base import ToolSpec
+from support.search.tools import vectors_of
+from support.services import access, audit
+from support.services.errors import Conflict, Forbidden, Invalid
+from support.services.locking import release_connection
+from support.tools import added, registry
+from support.tools.mcp import name_of, problem_with
+
+ASKING_PRIORITY = 1000
+_APPROVERS: dict[str, str] = {Desk.SHOP: roles.AGENTS, Desk.IT: roles.IT_ADMINS}
+
+
+def discover() -> list[str]:
+    """Bring the rows up to date. Gives what went wrong; one bad source spoils no other."""
+    problems = []
+    try:
+        own = added.in_modules().values()
+        for tool in own:
+            if registry.is_built_in(tool.name):
+                raise ImproperlyConfigured(f"A built-in tool is already named {tool.name}.")
+        _store("", {t.name: mcp.Listed("", t.description, t.spec.schema) for t in own})
+    except ImproperlyConfigured as error:
+        problems.append(str(error))
+    try:
+        servers = mcp.servers()
+    except BackendError as error:
+        return [*problems, str(error)]
+    AddedTool.objects.exclude(server__in=["", *servers]).update(is_present=False)
+    for server in servers:
+        release_connection()
+        try:
+            _store(server, {name_of(server, t.name): t for t in mcp.list_tools(server)})
+        except BackendError as error:
+            problems.append(str(error))
+    return problems
+
+
+@transaction.atomic
+def _store(server: str, tools: dict[str, mcp.Listed]) -> None:
+    AddedTool.objects.filter(server=server).update(is_present=False)
+    AddedTool.objects.bulk_create(
+        [
+            AddedTool(
+                name=name,
+                server=server,
+                remote_name=tool.name,
+                description=tool.description,
+                schema=json.dumps(tool.schema),
+                digest=added.digest_of(tool.description, tool.schema),
+            )
+            for name, tool in tools.items()
+        ],
+        update_conflicts=True,
+        unique_fields=["name"],
+        update_fields=["remote_name", "description", "schema", "digest", "is_present"],
+    )
+
+
+def allow(*, tool_id: int, staff: User, audience: str, digest: str) -> None:
+    """`digest` is that of the definition which the person read."""
+    _require_permission(staff)
+    row = AddedTool.objects.get(pk=tool_id)
+    if audience not in added.audiences_for(row):
+        raise Invalid("Choose who may use this tool.")
+    if problem := problem_with(row):
+        raise Invalid(f"This tool cannot be allowed. {problem}")
+    schema: dict[str, Any] = json.loads(row.schema)
+    vectors = vectors_of(ToolSpec(row.name, row.description, schema))
+    as_read = AddedTool.objects.filter(pk=tool_id, digest=digest, is_present=True)
+    with transaction.atomic():
+        is_current = digest == added.digest_of(row.description, schema)
+        if not is_current or not as_read.update(
+            allowed_digest=digest, audience=audience, vectors=vectors
+        ):
+            raise Conflict("This tool has changed or gone. Look for tools, and read it again.")
+        _ask_by_default(row.name, added.AUDIENCES[audience][0])
+        audit.record("tool.allowed", actor_id=staff.pk, tool=row.name, to=audience, digest=digest)
+
+
+def _ask_by_default(tool: str, desk: str) -> None:
+    Rule.objects.update_or_create(
+        name=f"Staff approve {tool}",
+        defaults={
+            "priority": ASKING_PRIORITY,
+            "tool": tool,
+            "verdict": Verdict.ASK,
+            "approver_group": Group.objects.get(name=_APPROVERS[desk]),
+        },
+    )
+
+
+@transaction.atomic
+def turn_off(*, tool_id: int, staff: User) -> None:
+    _require_permission(staff)
+    AddedTool.objects.filter(pk=tool_id).update(allowed_digest="")
+    audit.record("tool.turned_off", actor_id=staff.pk, tool=AddedTool.objects.get(pk=tool_id).name)
+
+
+def _require_permission(staff: User) -> None:
+    if not access.identify(staff.pk).has("support.allow_tools"):
+        raise Forbidden("Only a superuser, or someone given that permission, can do this.")

@@ -1,0 +1,96 @@
+"""Turns a row that allows a tool into that tool."""
+
+import copy
+import hashlib
+import json
+from functools import lru_cache
+from importlib import import_module
+from re import fullmatch
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+from support.backends.mcp import Listed
+from support.models import AddedTool, Desk
+from support.tools.base import Tool
+from support.tools.mcp import McpTool
+
+# The desk, and the permission for a tool that names none of its own.
+AUDIENCES: dict[str, tuple[str, str | None]] = {
+    AddedTool.Audience.CUSTOMERS: (Desk.SHOP, None),
+    AddedTool.Audience.EMPLOYEES: (Desk.IT, "support.use_it_desk"),
+    AddedTool.Audience.IT_ADMINS: (Desk.IT, "support.work_it_desk"),
+}
+
+
+def digest_of(description: str, schema: dict[str, Any]) -> str:
+    """The description counts: the model reads it, so a new one can steer the model."""
+    return hashlib.sha256(json.dumps([description, schema], sort_keys=True).encode()).hexdigest()
+
+
+def in_modules() -> dict[str, Tool[Any]]:
+    return _declared_in(tuple(settings.SUPPORT_TOOL_MODULES))
+
+
+@lru_cache(maxsize=4)
+def _declared_in(modules: tuple[str, ...]) -> dict[str, Tool[Any]]:
+    found: dict[str, Tool[Any]] = {}
+    for module in modules:
+        try:
+            members = vars(import_module(module)).values()
+        except ImportError as error:
+            raise ImproperlyConfigured(f"SUPPORT_TOOL_MODULES names {module}: {error}") from error
+        for kind in members:
+            is_tool = isinstance(kind, type) and issubclass(kind, Tool)
+            if is_tool and kind.__module__ == module and hasattr(kind, "name"):
+                _check_declaration(kind, taken=found)
+                found[kind.name] = kind()
+    return found
+
+
+def _check_declaration(kind: type[Tool[Any]], *, taken: dict[str, Tool[Any]]) -> None:
+    where = f"{kind.__module__}.{kind.__name__}"
+    for part in ("description", "arguments", "permission", "risk"):
+        if not hasattr(kind, part):
+            raise ImproperlyConfigured(f"{where} declares no {part}.")
+    if not fullmatch(r"[A-Za-z0-9_-]{1,64}", kind.name) or "__" in kind.name:
+        raise ImproperlyConfigured(f"{where}: a name has up to 64 letters, digits and single _.")
+    if kind.name in taken:
+        raise ImproperlyConfigured(f"{where}: another tool is named {kind.name}.")
+
+
+def audiences_for(row: AddedTool) -> list[str]:
+    tool = None if row.server else in_modules().get(row.name)
+    return [
+        audience
+        for audience, (desk, _) in AUDIENCES.items()
+        if tool is None
+        # Its own permission already says who may call it, and a tool has only one.
+        or (desk in tool.desks and not (tool.permission and audience == row.Audience.IT_ADMINS))
+    ]
+
+
+def tool_for(row: AddedTool) -> Tool[Any] | None:
+    """None unless it is on."""
+    if not row.is_on or row.audience not in audiences_for(row):
+        return None
+    if row.server:
+        tool = _from_server(row.name, row.server, row.remote_name, row.description, row.schema)
+    elif (own := in_modules().get(row.name)) and _is_as_allowed(own, row):
+        tool = own
+    else:
+        return None
+    desk, permission = AUDIENCES[row.audience]
+    tool = copy.copy(tool)
+    tool.desks, tool.permission = (desk,), tool.permission or permission
+    return tool
+
+
+def _is_as_allowed(tool: Tool[Any], row: AddedTool) -> bool:
+    return digest_of(tool.description, tool.spec.schema) == row.allowed_digest
+
+
+@lru_cache(maxsize=4096)
+def _from_server(name: str, server: str, remote: str, description: str, schema: str) -> Tool[Any]:
+    return McpTool(name, server, Listed(remote, description, json.loads(schema)))

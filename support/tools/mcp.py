@@ -1,0 +1,95 @@
+"""A tool of an MCP server, as the guardrail sees it."""
+
+import hashlib
+import json
+import re
+from typing import Any, ClassVar, Self
+
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import best_match
+from jsonschema.validators import validator_for
+from pydantic import RootModel, model_validator
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from support.backends import mcp
+from support.backends.errors import NoAnswer, Rejected
+from support.guardrail import Risk
+from support.models import AddedTool, ToolCall
+from support.tools.base import Failed, Result, Tool, Unknown
+
+MAX_NAME_LENGTH = 64
+MAX_DEFINITION_LENGTH = 12_000
+
+
+def name_of(server: str, remote_name: str) -> str:
+    """A name that every provider takes, and that no other tool can have."""
+    wanted = f"{server}__{remote_name}"
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", wanted)
+    if plain == wanted and len(plain) <= MAX_NAME_LENGTH:
+        return plain
+    return f"{plain[: MAX_NAME_LENGTH - 9]}_{hashlib.sha256(wanted.encode()).hexdigest()[:8]}"
+
+
+def problem_with(row: AddedTool) -> str:
+    """Why offering this definition could break a conversation; blank if it could not."""
+    if len(row.description) + len(row.schema) > MAX_DEFINITION_LENGTH:
+        return f"Its definition is longer than {MAX_DEFINITION_LENGTH:,} characters."
+    schema = json.loads(row.schema)
+    try:
+        validator_for(schema, Draft202012Validator).check_schema(schema)
+    except SchemaError as error:
+        return f"Its schema is not valid: {error.message[:200]}."
+    if schema.get("type") != "object" or schema.keys() & {"anyOf", "oneOf", "allOf"}:
+        return "Its schema must be one plain object, or models refuse it."
+    return ""
+
+
+class _SchemaArguments(RootModel[dict[str, Any]]):
+    json_schema: ClassVar[dict[str, Any]]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        # Extra fields are forbidden, as for our own tools, unless the server says otherwise.
+        schema = {"additionalProperties": False, **self.json_schema}
+        # An empty registry, so that no `$ref` is ever fetched.
+        validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+        try:
+            error = best_match(validator.iter_errors(self.root))
+        except (Unresolvable, RecursionError):
+            raise ValueError("the tool's schema cannot be followed") from None
+        if error:
+            raise ValueError(f"{error.json_path[:60]}: {error.message[:200]}")
+        return self
+
+    @classmethod
+    def model_json_schema(cls, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        return cls.json_schema
+
+
+class McpTool(Tool[_SchemaArguments]):
+    permission = None
+    # Whatever the server claims of it.
+    risk = Risk.IRREVERSIBLE
+
+    def __init__(self, name: str, server: str, listed: mcp.Listed) -> None:
+        self.name, self.description = name, listed.description
+        self.arguments = type(name, (_SchemaArguments,), {"json_schema": listed.schema})
+        self._server, self._listed = server, listed
+
+    def run(self, call: ToolCall, arguments: _SchemaArguments) -> Result:
+        try:
+            answer = mcp.call(self._server, self._listed, arguments.root)
+        except mcp.Changed as change:
+            AddedTool.objects.filter(name=self.name).update(digest="changed")
+            raise Failed("This tool has changed, and is off until it is allowed again.") from change
+        except Rejected as refusal:
+            raise Failed("The system behind this tool could not be reached.") from refusal
+        except NoAnswer as silence:
+            raise Unknown from silence
+        if answer.is_error:
+            raise Failed("The tool reported an error.", others_text=answer.text)
+        return Result({"result": answer.text}, has_others_text=True)
+
+    def how_to_check(self, call: ToolCall) -> str:
+        return f"Look in the system behind the MCP server {self._server}."
