@@ -13,6 +13,8 @@ OURS = (
     "EMAIL_URL",
     "FLEET_",
     "LDAP_",
+    "LOG_",
+    "METRICS_TOKEN",
     "OPENAI_",
     "PUBLIC_URL",
     "REDIS_URL",
@@ -23,6 +25,7 @@ OURS = (
     "STRIPE_",
     "SUPPORT_",
     "TIME_ZONE",
+    "TRUSTED_PROXIES",
 )
 for name in [name for name in os.environ if name.startswith(OURS)]:
     del os.environ[name]

@@ -15,6 +15,7 @@ from django.http import StreamingHttpResponse
 from rest_framework.request import Request
 
 from accounts.models import User
+from support.api import schema
 from support.api.views import SignedInView
 from support.guardrail import Verdict
 from support.models import Message, SupportRun, ToolCall
@@ -29,6 +30,7 @@ KEEPALIVE_SECONDS = 15
 
 
 class EventsView(SignedInView):
+    @schema.follow_run
     def get(self, request: Request, run_id: str) -> StreamingHttpResponse:
         run = self.readable_run(run_id)
         after = request.headers.get("Last-Event-ID") or request.query_params.get("after") or "0"

@@ -1,10 +1,7 @@
 from django.urls import path, re_path
-from drf_spectacular.utils import extend_schema_view
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from support.api import events, schema, views
-
-extend_schema_view(get=schema.follow_run)(events.EventsView)
+from support.api import events, views
 
 urlpatterns = [
     path("chat/", views.ChatView.as_view()),

@@ -5,12 +5,14 @@ from typing import Any
 import httpx2
 
 from support.backends.errors import NoAnswer, Rejected
+from support.backends.pool import release_connection
 
 TIMEOUT_SECONDS = 15
 _WORTH_RETRYING = (408, 429)
 
 
 def request(service: str, method: str, url: str, *, token: str, **options: Any) -> dict[str, Any]:
+    release_connection()
     headers = {"Authorization": f"Bearer {token}", **options.pop("headers", {})}
     try:
         response = httpx2.request(method, url, headers=headers, timeout=TIMEOUT_SECONDS, **options)

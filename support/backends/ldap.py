@@ -10,6 +10,7 @@ from ldap3.core import exceptions
 from ldap3.utils.conv import escape_filter_chars
 
 from support.backends.errors import NoAnswer, Rejected
+from support.backends.pool import release_connection
 
 TIMEOUT_SECONDS = 10
 _WORTH_RETRYING = (exceptions.LDAPBusyResult, exceptions.LDAPUnavailableResult)
@@ -61,6 +62,7 @@ def _has(directory: ldap3.Connection, group: str, person: str) -> bool:
 
 @contextmanager
 def _bound() -> Iterator[ldap3.Connection]:
+    release_connection()
     # ldap3 checks no certificate, and follows referrals with our password, unless told otherwise.
     tls = ldap3.Tls(validate=ssl.CERT_REQUIRED, ca_certs_file=settings.LDAP_CA_FILE or None)
     directory = ldap3.Connection(

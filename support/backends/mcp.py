@@ -15,6 +15,7 @@ from django.conf import settings
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from support.backends.errors import BackendError, NoAnswer, Rejected
+from support.backends.pool import release_connection
 from support.guardrail import describe
 from support.text import storable, storable_json
 
@@ -123,6 +124,7 @@ def check() -> str:
 
 
 def _config_of(server: str) -> Server:
+    release_connection()
     if config := servers().get(server):
         return config
     raise Rejected(f"{server} is no longer connected.")

@@ -17,7 +17,6 @@ from support.providers.base import ToolSpec
 from support.search.tools import vectors_of
 from support.services import access, audit
 from support.services.errors import Conflict, Forbidden, Invalid
-from support.services.locking import release_connection
 from support.tools import added, registry
 from support.tools.mcp import name_of, problem_with
 
@@ -42,7 +41,6 @@ def discover() -> list[str]:
         return [*problems, str(error)]
     AddedTool.objects.exclude(server__in=["", *servers]).update(is_present=False)
     for server in servers:
-        release_connection()
         try:
             _store(server, {name_of(server, t.name): t for t in mcp.list_tools(server)})
         except BackendError as error:

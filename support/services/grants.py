@@ -13,7 +13,6 @@ from support.models import Grant, Ticket
 from support.models.it import Directory
 from support.services import audit, tickets
 from support.services.errors import Conflict
-from support.services.locking import release_connection
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +51,6 @@ def revoke_due() -> None:
 
 
 def _remove(grant: Grant) -> None:
-    release_connection()
     try:
         directories.groups_of(grant.directory).remove_member(grant.group, grant.email)
     except BackendError as error:

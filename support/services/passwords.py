@@ -8,7 +8,6 @@ from support.backends.errors import NoAnswer, Rejected
 from support.models import PasswordLink
 from support.services import audit
 from support.services.errors import Invalid, NotFound
-from support.services.locking import release_connection
 from support.tools.it.passwords import digest_of
 
 log = logging.getLogger(__name__)
@@ -48,7 +47,6 @@ def _set(link: PasswordLink, password: str) -> None:
         return
     from support.backends import ldap  # An extra.
 
-    release_connection()
     try:
         ldap.set_password(link.user.email, password)
     except Rejected as refusal:

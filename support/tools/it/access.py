@@ -13,6 +13,7 @@ from support.models.it import Directory
 from support.tools.base import Arguments, Context, Failed, NotYet, Result, Unknown
 from support.tools.it.scope import Address, ITTool, employee, id_in
 from support.tools.it.tickets import leave_to_it
+from support.tools.remote import Receipt
 
 ASK_AGAIN_AFTER = timedelta(seconds=10)
 GIVE_UP_AFTER = timedelta(minutes=10)
@@ -29,9 +30,12 @@ def offered_systems() -> list[str]:
     return list(System.objects.filter(is_offered=True).values_list("name", flat=True))
 
 
-def granted(grant: Grant) -> Result:
+def _granted(grant: Grant) -> Receipt:
+    def store() -> None:
+        Grant.objects.filter(pk=grant.pk).update(status=Grant.Status.ACTIVE)
+
     outcome = f"{grant.email} now has access to {grant.system}."
-    return Result({"detail": outcome}, outcome)
+    return Receipt({"detail": outcome}, outcome, store=store)
 
 
 class AccessArguments(Arguments):
@@ -103,7 +107,7 @@ class ProvisionAccess(ITTool[AccessArguments]):
             raise Failed(str(refusal)) from refusal
         except NoAnswer as silence:
             raise NotYet(ASK_AGAIN_AFTER) from silence
-        return self.mark_done(call)
+        return _granted(grant)
 
     def recover(self, call: ToolCall, arguments: AccessArguments) -> Result | None:
         grant = call.grant
@@ -115,13 +119,15 @@ class ProvisionAccess(ITTool[AccessArguments]):
             raise NotYet(ASK_AGAIN_AFTER) from silence
         except Rejected as refusal:
             raise Unknown from refusal
-        return self.mark_done(call) if is_member else None
+        return _granted(grant) if is_member else None
 
-    def mark_done(self, call: ToolCall) -> Result:
-        Grant.objects.filter(call=call, status=Grant.Status.GRANTING).update(
-            status=Grant.Status.ACTIVE
-        )
-        return granted(call.grant)
+    def how_to_check(self, call: ToolCall) -> str:
+        return f"In the directory, see whether {call.grant.email} is in {call.grant.group}."
+
+    def confirm(self, call: ToolCall) -> Result:
+        receipt = _granted(call.grant)
+        receipt.store()
+        return receipt
 
     def conclude(self, call: ToolCall) -> None:
         if call.state != ToolCall.State.UNKNOWN:

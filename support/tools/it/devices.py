@@ -162,6 +162,9 @@ class ExecuteRemoteCommand(ITTool[CommandArguments]):
             raise Unknown
         return None
 
+    def how_to_check(self, call: ToolCall) -> str:
+        return f"In Fleet, open host {_device_of(call).fleet_id} and read its activity."
+
     def warnings(self, facts: Mapping[str, Any]) -> list[str]:
         found = []
         if facts.get("command") == "wipe":
