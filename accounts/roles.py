@@ -35,7 +35,7 @@ PERMISSIONS = {
     CUSTOMERS: _CUSTOMER,
     EMPLOYEES: _EMPLOYEE,
     AGENTS: _AGENT,
-    LEADS: [*_AGENT, "edit_shop_rules", "pause_agent", *_edit("rule", "article")],
+    LEADS: [*_AGENT, "edit_shop_rules", "import_orders", "pause_agent", *_edit("rule", "article")],
     IT_ADMINS: [
         *_EMPLOYEE,
         *_CONVERSATIONS,

@@ -22,7 +22,7 @@ class BodyLimit:
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._application(scope, receive, send)
-        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        limit = settings.UPLOAD_LIMITS.get(scope["path"], settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
         if int(dict(scope["headers"]).get(b"content-length", 0)) > limit:
             return await _refuse(scope["path"], limit, receive, send, more_body=True)
         received = 0

@@ -110,3 +110,9 @@ def stored_secret(path: Path) -> str:
             with suppress(FileExistsError):
                 path.hardlink_to(draft.name)
     return path.read_text().strip()
+
+
+def long_secret(name: str, text: str) -> str:
+    if 0 < len(text) < 32:
+        raise ImproperlyConfigured(f"{name} must have at least 32 characters.")
+    return text

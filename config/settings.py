@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 import platformdirs
 
-from config import parsing
+from config import hours, parsing
 
 django_stubs_ext.monkeypatch()
 
@@ -75,6 +75,9 @@ SUPPORT_PRICES = {
 SUPPORT_REMINDER_HOURS = env.float("SUPPORT_REMINDER_HOURS", default=4)
 SUPPORT_IDLE_HOURS = env.float("SUPPORT_IDLE_HOURS", default=24)
 SUPPORT_AWAY_SECONDS = env.float("SUPPORT_AWAY_SECONDS", default=10)
+SUPPORT_HOURS = hours.weekly(env("SUPPORT_HOURS", default=""))
+SUPPORT_HOLIDAYS = hours.holidays(env("SUPPORT_HOLIDAYS", default=""))
+SUPPORT_RETENTION_DAYS = env.int("SUPPORT_RETENTION_DAYS", default=0)
 DEMO_PASSWORD = env("DEMO_PASSWORD", default="")
 
 # Payments
@@ -83,6 +86,13 @@ STRIPE_API_KEY = env("STRIPE_API_KEY", default="")
 STRIPE_API_BASE = env("STRIPE_API_BASE", default="")
 STRIPE_WEBHOOK_SECRET = env("STRIPE_WEBHOOK_SECRET", default="")
 STRIPE_TIMEOUT_SECONDS = env.float("STRIPE_TIMEOUT_SECONDS", default=20)
+
+# The shop's own systems
+
+SHOPIFY_WEBHOOK_SECRET = env("SHOPIFY_WEBHOOK_SECRET", default="")
+SHOP_SIGN_IN_SECRET = parsing.long_secret(
+    "SHOP_SIGN_IN_SECRET", env("SHOP_SIGN_IN_SECRET", default="")
+)
 
 # The IT desk
 
@@ -114,6 +124,7 @@ PUBLIC_URL = parsing.public_url(env("PUBLIC_URL", default="http://localhost:8000
 ALLOWED_HOSTS = [urlsplit(PUBLIC_URL).hostname, "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 DATA_UPLOAD_MAX_MEMORY_SIZE = 1024 * 1024
+UPLOAD_LIMITS = {"/admin/support/order/import/": 50 * 1024 * 1024}
 DEBUG = False
 LANGUAGE_CODE = "en"
 TIME_ZONE = env("TIME_ZONE", default="UTC")
@@ -206,7 +217,10 @@ LOGOUT_REDIRECT_URL = LOGIN_URL
 AUTHENTICATION_BACKENDS = [
     "accounts.throttling.Backend",
     "django.contrib.auth.backends.ModelBackend",
+    "accounts.links.Backend",
 ]
+# Of an emailed sign-in link, which is made as Django makes its reset links.
+PASSWORD_RESET_TIMEOUT = 15 * 60
 # By the pair, so that nobody can lock out a whole office, or someone else from afar.
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = 5

@@ -1,8 +1,9 @@
 from typing import Any
 
 from django.apps import AppConfig, apps
-from django.db import connection
-from django.db.models.signals import post_migrate
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.models.signals import post_migrate, post_save
 
 
 class SupportConfig(AppConfig):
@@ -10,6 +11,7 @@ class SupportConfig(AppConfig):
 
     def ready(self) -> None:
         post_migrate.connect(_finish_migrating, sender=self)
+        post_save.connect(_after_saving_user, sender=settings.AUTH_USER_MODEL)
 
 
 def _finish_migrating(**kwargs: Any) -> None:
@@ -28,3 +30,11 @@ def _finish_migrating(**kwargs: Any) -> None:
     Controls.objects.get_or_create(pk=1)
     policy.install_shipped()
     audit.set_sealed(True)
+
+
+def _after_saving_user(instance: Any, **kwargs: Any) -> None:
+    from support.services import people
+
+    # A chore does the same, for a change that sends no signal or a process that dies first.
+    if not instance.is_active:
+        transaction.on_commit(people.cancel_calls_of_inactive, robust=True)

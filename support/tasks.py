@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import connection
 from huey import Huey, PostgresHuey, RedisHuey, SqliteHuey
 
-from support.services import alerts, grants, loop, mail, settlements, sweep
+from support.services import alerts, erasure, grants, loop, mail, people, settlements, sweep
 from support.services.locking import run_due
 
 # What each worker does unasked, and every how many seconds. Any number may do the same at once.
@@ -16,6 +16,9 @@ CHORES: dict[Callable[[], None], float] = {
     alerts.alert_staff: 2,
     alerts.tell_those_who_left: 2,
     alerts.warn_of_spend: 5,
+    erasure.drop_leftovers: 600,
+    erasure.erase_old_transcripts: 60,
+    people.cancel_calls_of_inactive: 10,
     grants.revoke_due: 2,
     settlements.follow_refunds: 1,
     sweep.close_idle_runs: 10,

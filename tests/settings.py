@@ -20,7 +20,7 @@ OURS = (
     "REDIS_URL",
     "SCIM_",
     "SECRET_KEY",
-    "SHOPIFY_",
+    "SHOP",
     "SLACK_",
     "STRIPE_",
     "SUPPORT_",

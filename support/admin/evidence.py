@@ -118,8 +118,11 @@ def order_statement(order: Order) -> dict[str, Any]:
     def spelled(amount: Any) -> str:
         return money.spelled(amount, order.currency)
 
+    is_owed = any(refund.status == Refund.Status.OWED for refund in ledger.refunds)
+    ours = order.refunded_reported - order.refunded_elsewhere
     return {
         "order": order,
+        "counted_as_ours": spelled(ours) if is_owed and ours > 0 else "",
         "total": spelled(order.total),
         "paid": spelled(ledger.paid),
         "refunded": spelled(ledger.refunded),

@@ -5,11 +5,12 @@ from typing import Any
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path
 
 from support import money
-from support.admin import evidence
+from support.admin import evidence, uploads
 from support.admin.base import EvidenceAdmin, visible_desks
-from support.models import Desk, Order
+from support.models import Desk, Order, SupportRun
 
 
 @admin.register(Order)
@@ -21,6 +22,11 @@ class OrderAdmin(EvidenceAdmin[Order]):
     list_select_related = ["customer"]
     search_fields = ["number", "customer__username", "customer__email"]
     ordering = ["-id"]
+    change_list_template = "admin/console/orders.html"
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(lambda request: uploads.respond(self, request))
+        return [path("import/", view, name="support_order_import"), *super().get_urls()]
 
     def has_view_permission(self, request: HttpRequest, obj: Order | None = None) -> bool:
         return super().has_view_permission(request, obj) and Desk.SHOP in visible_desks(request)
@@ -40,5 +46,7 @@ class OrderAdmin(EvidenceAdmin[Order]):
             "order",
             title=f"Order {order}",
             statement=evidence.order_statement(order),
-            other_runs=order.customer.runs.filter(desk=Desk.SHOP).order_by("-updated_at")[:10],
+            other_runs=SupportRun.objects.filter(
+                customer_id=order.customer_id or 0, desk=Desk.SHOP
+            ).order_by("-updated_at")[:10],
         )

@@ -87,7 +87,12 @@ def _read(run_id: uuid.UUID, reader_id: int, after: int) -> _Batch | None:
             return None
         messages = run.messages.filter(revision__gt=after, revision__lte=run.revision)
         calls = run.calls.filter(revision__gt=after, is_action=True)
-        state = {"status": run.status, "title": run.title, "working": run.owes_answer}
+        state = {
+            "status": run.status,
+            "title": run.title,
+            "working": run.owes_answer,
+            "rating": run.rating,
+        }
         events = [
             *(_event("message", _message(m)) for m in messages.select_related("author")),
             *(_event("call", _call(call, reader_id)) for call in calls),

@@ -8,8 +8,11 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_sche
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
+from support.importers.feeds import OrderUpdate
 from support.models import Message, SupportRun, ToolCall
 from support.services.approvals import Choice
+from support.services.imports.changes import CHANGED, NEW, UNCHANGED
+from support.services.imports.orders import OUT_OF_DATE
 
 
 def _one_of(values: list[str]) -> Any:
@@ -93,6 +96,14 @@ class WaitingPage(_Page):
     results: list[WaitingRun]
 
 
+class Rating(_Shape):
+    rating: int = Field(ge=1, le=5)
+
+
+class OrderResult(_Shape):
+    result: Annotated[str, _one_of([NEW, CHANGED, UNCHANGED, OUT_OF_DATE])]
+
+
 class Error(_Shape):
     error: str
 
@@ -163,4 +174,8 @@ ask_for_person = _operation(
 )
 withdraw = _operation(
     "withdraw", "Withdraw your own pending request", {200: RunState}, (403, 409), request=None
+)
+rate = _operation("rate", "Rate your own conversation", {200: RunState}, _OF_A_BODY, request=Rating)
+put_order = _operation(
+    "putOrder", "Add or update an order", {200: OrderResult}, _OF_A_BODY, request=OrderUpdate
 )

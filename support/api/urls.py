@@ -11,6 +11,8 @@ urlpatterns = [
     path("runs/", views.RunsView.as_view()),
     path("runs/<str:run_id>/", views.RunView.as_view()),
     path("runs/<str:run_id>/events/", events.EventsView.as_view()),
+    path("runs/<str:run_id>/rating/", views.RatingView.as_view()),
+    path("orders/", views.OrdersView.as_view()),
     path("schema/", SpectacularJSONAPIView.as_view()),
     re_path("", views.MissingView.as_view()),
 ]

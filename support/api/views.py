@@ -4,6 +4,7 @@ from typing import Any, cast
 
 from django.db.models import Min, Q, QuerySet
 from rest_framework import status
+from rest_framework.authentication import TokenAuthentication
 from rest_framework.pagination import PageNumberPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -11,9 +12,11 @@ from rest_framework.views import APIView
 
 from accounts.models import User
 from support.api import schema
+from support.importers import feeds
 from support.models import SupportRun
 from support.services import access, approvals, conversations
 from support.services.errors import Invalid, NotFound
+from support.services.imports import shop
 from support.services.locking import parse_id
 from support.services.outcomes import Accepted, Outcome, pending_entry
 
@@ -28,7 +31,7 @@ class SignedInView(APIView):
         return cast(User, self.request.user)
 
     def readable_run(self, run_id: str) -> SupportRun:
-        runs = SupportRun.objects.filter(pk=parse_id(run_id))
+        runs = SupportRun.objects.filter(pk=parse_id(run_id), erased_at=None)
         if run := runs.filter(
             Q(customer=self.user) | Q(desk__in=access.visible_desks(self.user))
         ).first():
@@ -115,8 +118,10 @@ class RunsView(SignedInView):
     @schema.list_runs
     def get(self, request: Request) -> Response:
         paging = Paging()
-        runs = self.user.runs.order_by("-updated_at").only(
-            "title", "status", "updated_at", "customer"
+        runs = (
+            self.user.runs.filter(erased_at=None)
+            .order_by("-updated_at")
+            .only("title", "status", "updated_at", "customer")
         )
         return paging.get_paginated_response(
             [
@@ -157,6 +162,22 @@ class WithdrawView(SignedInView):
     def post(self, request: Request, call_id: str) -> Response:
         run = conversations.withdraw(user=self.user, call_id=call_id)
         return Response({"status": run.status, "runId": run.pk})
+
+
+class RatingView(SignedInView):
+    @schema.rate
+    def post(self, request: Request, run_id: str) -> Response:
+        run = conversations.rate(user=self.user, run_id=run_id, rating=request.data.get("rating"))
+        return Response({"status": run.status, "runId": run.pk})
+
+
+class OrdersView(SignedInView):
+    authentication_classes = [TokenAuthentication]
+
+    @schema.put_order
+    def post(self, request: Request) -> Response:
+        shop.require_importer(self.user)
+        return Response({"result": shop.take_order(feeds.from_api, request.data)})
 
 
 class MissingView(APIView):

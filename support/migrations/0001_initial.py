@@ -382,6 +382,15 @@ class Migration(migrations.Migration):
                     models.DecimalField(decimal_places=3, default=0, max_digits=15),
                 ),
                 (
+                    "refunded_reported",
+                    models.DecimalField(
+                        decimal_places=3,
+                        default=0,
+                        help_text="By other systems; ours may be in it.",
+                        max_digits=15,
+                    ),
+                ),
+                (
                     "created_at",
                     models.DateTimeField(default=django.utils.timezone.now, verbose_name="placed"),
                 ),
@@ -389,11 +398,22 @@ class Migration(migrations.Migration):
                     "delivered_at",
                     models.DateTimeField(blank=True, null=True, verbose_name="delivered"),
                 ),
+                (
+                    "synced_at",
+                    models.DateTimeField(
+                        default=django.utils.timezone.now, help_text="When we last heard of it."
+                    ),
+                ),
+                (
+                    "source_updated_at",
+                    models.DateTimeField(blank=True, help_text="By a feed's clock.", null=True),
+                ),
             ],
             options={
                 "permissions": [
                     ("read_own_orders", "Can have the agent read their orders"),
                     ("request_refund", "Can ask for a refund"),
+                    ("import_orders", "Can import orders and payments"),
                 ],
             },
         ),
@@ -428,6 +448,21 @@ class Migration(migrations.Migration):
                 ("amount", models.DecimalField(decimal_places=3, max_digits=15)),
                 ("reference", models.CharField(blank=True, db_index=True, max_length=255)),
                 ("paid_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "is_implied",
+                    models.BooleanField(
+                        default=False, help_text="Only the order says that it was."
+                    ),
+                ),
+                (
+                    "refunded_reported",
+                    models.DecimalField(
+                        decimal_places=3,
+                        default=0,
+                        help_text="By the payment service's export.",
+                        max_digits=15,
+                    ),
+                ),
             ],
             options={
                 "ordering": ["paid_at", "id"],
@@ -563,6 +598,16 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="SpentToken",
+            fields=[
+                ("digest", models.CharField(max_length=64, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="SupportRun",
             fields=[
                 (
@@ -600,6 +645,16 @@ class Migration(migrations.Migration):
                     models.DateTimeField(db_index=True, default=django.utils.timezone.now),
                 ),
                 ("revision", models.PositiveIntegerField(default=0)),
+                (
+                    "rating",
+                    models.PositiveSmallIntegerField(
+                        blank=True, help_text="From 1 to 5.", null=True
+                    ),
+                ),
+                (
+                    "erased_at",
+                    models.DateTimeField(blank=True, help_text="Its text is gone.", null=True),
+                ),
                 ("briefing", models.TextField(blank=True)),
                 (
                     "mark",
@@ -949,6 +1004,23 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Upload",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=255)),
+                ("content", models.BinaryField()),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="AddedTool",
             fields=[
                 (
@@ -1064,6 +1136,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="email",
+            index=models.Index(fields=["to", "created_at"], name="email_by_address"),
+        ),
+        migrations.AddIndex(
+            model_name="email",
             index=models.Index(
                 condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="email_due"
             ),
@@ -1126,6 +1202,7 @@ class Migration(migrations.Migration):
             name="customer",
             field=models.ForeignKey(
                 db_index=False,
+                null=True,
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="orders",
                 to=settings.AUTH_USER_MODEL,
@@ -1464,6 +1541,15 @@ class Migration(migrations.Migration):
                 to="support.turn",
             ),
         ),
+        migrations.AddField(
+            model_name="upload",
+            name="owner",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
         migrations.AddConstraint(
             model_name="device",
             constraint=models.CheckConstraint(
@@ -1574,6 +1660,12 @@ class Migration(migrations.Migration):
             model_name="supportrun",
             constraint=models.CheckConstraint(
                 condition=models.Q(("desk__in", ["shop", "it"])), name="supportrun_known_desk"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="supportrun",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("rating__range", (1, 5))), name="rating_in_range"
             ),
         ),
         migrations.AddIndex(

@@ -5,7 +5,7 @@ from support.models.calls import Decision, ToolCall
 from support.models.handoffs import Handoff
 from support.models.history import Prompt, Turn
 from support.models.it import Device, Grant, PasswordLink, System
-from support.models.operations import Controls, Email
+from support.models.operations import Controls, Email, SpentToken, Upload
 from support.models.orders import Order, Payment, Refund
 from support.models.rules import Rule
 from support.models.runs import Desk, Message, SupportRun
@@ -30,10 +30,12 @@ __all__ = [
     "Prompt",
     "Refund",
     "Rule",
+    "SpentToken",
     "SupportRun",
     "System",
     "Ticket",
     "TicketNote",
     "ToolCall",
     "Turn",
+    "Upload",
 ]

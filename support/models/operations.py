@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -42,8 +43,37 @@ class Email(models.Model):
     class Meta:
         default_permissions = ["view"]
         indexes = [
-            models.Index(name="email_due", fields=["due_at"], condition=Q(due_at__isnull=False))
+            models.Index(name="email_by_address", fields=["to", "created_at"]),
+            models.Index(name="email_due", fields=["due_at"], condition=Q(due_at__isnull=False)),
         ]
 
     def __str__(self) -> str:
         return self.subject
+
+
+class Upload(models.Model):
+    """A file between its preview and its import."""
+
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=255)
+    content = models.BinaryField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SpentToken(models.Model):
+    """A shop's sign-in token that has been used, kept until it would have expired anyway."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.digest[:12]

@@ -23,8 +23,9 @@ class Order(models.Model):
     Status = OrderStatus
 
     number = models.CharField(max_length=64, unique=True)
+    # Null for a sale with no address, such as one at a till.
     customer = models.ForeignKey(
-        settings.AUTH_USER_MODEL, models.PROTECT, related_name="orders", db_index=False
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="orders", db_index=False
     )
     status = models.CharField(max_length=12, choices=OrderStatus)
     total = money_field()
@@ -32,8 +33,11 @@ class Order(models.Model):
     items = models.JSONField(default=list, blank=True, help_text="Each has a name and a quantity.")
     tracking = models.CharField(max_length=300, blank=True)
     refunded_elsewhere = money_field(default=0)
+    refunded_reported = money_field(default=0, help_text="By other systems; ours may be in it.")
     created_at = models.DateTimeField("placed", default=timezone.now)
     delivered_at = models.DateTimeField("delivered", null=True, blank=True)
+    synced_at = models.DateTimeField(default=timezone.now, help_text="When we last heard of it.")
+    source_updated_at = models.DateTimeField(null=True, blank=True, help_text="By a feed's clock.")
 
     class Meta:
         indexes = [models.Index(name="order_by_customer", fields=["customer", "-created_at"])]
@@ -50,6 +54,7 @@ class Order(models.Model):
         permissions = [
             ("read_own_orders", "Can have the agent read their orders"),
             ("request_refund", "Can ask for a refund"),
+            ("import_orders", "Can import orders and payments"),
         ]
 
     def __str__(self) -> str:
@@ -70,6 +75,8 @@ class Payment(models.Model):
     amount = money_field()
     reference = models.CharField(max_length=255, blank=True, db_index=True)
     paid_at = models.DateTimeField(default=timezone.now)
+    is_implied = models.BooleanField(default=False, help_text="Only the order says that it was.")
+    refunded_reported = money_field(default=0, help_text="By the payment service's export.")
 
     class Meta:
         ordering = ["paid_at", "id"]

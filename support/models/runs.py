@@ -37,6 +37,9 @@ class SupportRun(models.Model):
     # Counts changes. Messages and calls carry the revision that last touched them.
     revision = models.PositiveIntegerField(default=0)
 
+    rating = models.PositiveSmallIntegerField(null=True, blank=True, help_text="From 1 to 5.")
+    erased_at = models.DateTimeField(null=True, blank=True, help_text="Its text is gone.")
+
     # What the model was first told; providers sign history, so none of it may change.
     prompt = models.ForeignKey("Prompt", models.PROTECT, related_name="+", db_index=False)
     briefing = models.TextField(blank=True)
@@ -76,7 +79,11 @@ class SupportRun(models.Model):
             models.Index(name="run_by_customer", fields=["customer", "-updated_at"]),
             models.Index(name="run_by_status", fields=["status", "updated_at"]),
         ]
-        constraints = [one_of("status", RunStatus), one_of("desk", Desk)]
+        constraints = [
+            one_of("status", RunStatus),
+            one_of("desk", Desk),
+            models.CheckConstraint(name="rating_in_range", condition=Q(rating__range=(1, 5))),
+        ]
         permissions = [
             ("view_shop_desk", "Can see the shop desk"),
             ("work_shop_desk", "Can decide and reply on the shop desk"),

@@ -74,5 +74,5 @@ def require_worker(staff: User, run: SupportRun) -> Caller:
 
 
 def require_owner(user: User, run: SupportRun) -> None:
-    if run.customer_id != user.pk:
+    if run.customer_id != user.pk or run.erased_at:
         raise NotFound("There is no such conversation.")

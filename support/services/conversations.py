@@ -125,3 +125,12 @@ def withdraw(*, user: User, call_id: str) -> SupportRun:
         calls.update_status(run, calls.open_calls(run))
         wake(run)
     return run
+
+
+def rate(*, user: User, run_id: RunId, rating: object) -> SupportRun:
+    if type(rating) is not int or not 1 <= rating <= 5:
+        raise Invalid("The rating must be a whole number from 1 to 5.")
+    with locked(run_id) as run:
+        access.require_owner(user, run)
+        run.rating = rating
+    return run

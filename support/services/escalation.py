@@ -1,7 +1,9 @@
 """The one way that a run passes to people, whatever the cause."""
 
+from django.utils import timezone
+
 from support.models import Handoff, SupportRun
-from support.services import audit, transcript
+from support.services import audit, opening, transcript
 
 _Reason = Handoff.Reason
 _PASSED_ON = "A member of our team will reply here."
@@ -21,6 +23,7 @@ def hand_off(run: SupportRun, reason: str, summary: str, *, actor_id: int | None
     run.status = SupportRun.Status.HANDED_OFF
     Handoff.objects.create(run=run, reason=reason, summary=summary)
     audit.record("handoff.opened", actor_id=actor_id, run=run, reason=reason)
-    transcript.notice(
-        run, _NOTICES.get(reason, f"This conversation has been passed to a person. {_PASSED_ON}")
-    )
+    notice = _NOTICES.get(reason, f"This conversation has been passed to a person. {_PASSED_ON}")
+    if reason != _Reason.TAKEN_OVER:
+        notice = f"{notice} {opening.when_to_expect(timezone.now())}".strip()
+    transcript.notice(run, notice)

@@ -28,7 +28,7 @@ class Command(BaseCommand):
         if bool(run_ids) == everything:
             raise CommandError("Give either run ids or --all.", returncode=2)
         runs: Iterable[SupportRun] = (
-            SupportRun.objects.order_by("created_at").iterator()
+            SupportRun.objects.filter(erased_at=None).order_by("created_at").iterator()
             if everything
             else [_find(run_id) for run_id in run_ids]
         )

@@ -58,6 +58,8 @@ export const askForPerson = (runId) => post("handoffs/", { runId: runId ?? undef
 
 export const withdraw = (toolUseId) => post(`calls/${encodeURIComponent(toolUseId)}/withdraw/`, {});
 
+export const rate = (runId, rating) => post(`runs/${runId}/rating/`, { rating });
+
 export const confirm = (runId, toolUseId) =>
   post("approvals/", { runId, decisions: [{ toolUseId, approve: true }] });
 

@@ -6,6 +6,7 @@ import { Composer } from "./composer.js";
 import { byId, showText, whileBusy } from "./dom.js";
 import { addressOf, History } from "./history.js";
 import { Outbox } from "./outbox.js";
+import { showRating } from "./rating.js";
 import { scrollToLatest } from "./scrolling.js";
 import { showRun } from "./status.js";
 import * as storage from "./storage.js";
@@ -43,6 +44,7 @@ function open(id) {
   transcript = new Transcript({ isNew: id === null });
   composer.open(id);
   showRun();
+  showRating();
   showText(byId("problem"), "");
   follow();
   scrollToLatest();
@@ -71,6 +73,7 @@ function onEvent(name, data) {
   if (name === "run") {
     transcript.endBatch(data);
     showRun(data);
+    showRating(data);
     showDelivery();
     past.reconcile(runId, data);
   }
@@ -139,6 +142,10 @@ function onClickWithin(id, selector, handle) {
 }
 
 onClickWithin("handoff", "button", (button) => act(button, askForPerson));
+
+onClickWithin("rating", "button", (button) => {
+  act(button, () => api.rate(runId, Number(button.value)));
+});
 
 onClickWithin("suggestions", "button", (button) => {
   send(button.textContent);

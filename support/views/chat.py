@@ -1,22 +1,18 @@
-"""The pages that customers and employees see. The chat itself talks to `support.api`."""
+"""The chat page and articles. The chat itself talks to `support.api`."""
 
 from dataclasses import dataclass
 from typing import cast
 
 from django.contrib.auth.decorators import login_required
-from django.contrib.auth.forms import SetPasswordForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_safe
 
 from accounts.models import User
 from support.models import Article
-from support.services import passwords
 from support.services.access import desk_for
-from support.services.errors import Invalid, NotFound
 from support.text import markdown_to_html, storable
-from support.tools.it.passwords import password_named
 
 EMPLOYEE_ARTICLE_PERMISSIONS = ("support.use_it_desk", "support.view_it_desk")
 
@@ -70,21 +66,3 @@ def article(request: HttpRequest, slug: str) -> HttpResponse:
     return render(
         request, "chat/article.html", {"article": found, "body": markdown_to_html(found.body)}
     )
-
-
-@require_http_methods(["GET", "HEAD", "POST"])
-@never_cache
-def choose_password(request: HttpRequest, token: str) -> HttpResponse:
-    page = "registration/choose_password.html"
-    try:
-        link = passwords.find(token)
-        form = SetPasswordForm(link.user, request.POST if request.method == "POST" else None)
-        if form.is_valid():
-            passwords.choose(token=token, password=form.cleaned_data["new_password1"])
-    except NotFound as refusal:
-        return render(request, page, {"refusal": refusal}, status=404)
-    except Invalid as refusal:
-        form.add_error(None, str(refusal))
-    which = password_named(is_for_directory=link.is_for_directory)
-    context = {"link": link, "form": form, "which": which, "is_changed": form.is_valid()}
-    return render(request, page, context)

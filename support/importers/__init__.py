@@ -1,0 +1,1 @@
+"""Reads what shops export into plain records. Writing them is for `support.services`."""

@@ -1,0 +1,136 @@
+"""Reads the cells of one row, so that whatever is wrong is named with its row and column."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from decimal import Decimal
+from typing import Any, TypeVar
+
+from babel.numbers import is_currency
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
+
+from support.importers import amounts, dates
+from support.importers.errors import BadFile, BadValue
+from support.importers.table import Cell, Cells, Table, plain
+
+T = TypeVar("T")
+
+TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
+    ("false", "no", "n", "0"), False
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    """What settles a file that cannot speak for itself. Blank leaves it to the file."""
+
+    encoding: str = ""
+    dates: str = ""
+    decimal: str = ""
+
+
+class Habits:
+    """How a file writes amounts and dates, learned from the cells that allow only one reading."""
+
+    def __init__(self, options: Options, amounts: Iterable[str], dates: Iterable[str]) -> None:
+        self._options, self._amounts, self._dates = options, list(amounts), list(dates)
+        self._shown: dict[str, set[str]] = defaultdict(set)
+
+    def learn(self, cells: Cells) -> None:
+        for column in self._amounts:
+            self._shown[column].add(amounts.mark_shown_by(cells.get(column)))
+        for column in self._dates:
+            self._shown[column].add(dates.order_shown_by(cells.get(column)))
+
+    def mark(self, column: str) -> str:
+        return amounts.MARKS.get(self._options.decimal) or self._agreed(column)
+
+    def order(self, column: str) -> str:
+        return self._options.dates or self._agreed(column)
+
+    def _agreed(self, column: str) -> str:
+        shown = self._shown[column] - {""}
+        return next(iter(shown)) if len(shown) == 1 else ""
+
+
+@dataclass(frozen=True)
+class Row:
+    table: Table
+    number: int
+    cells: Cells
+
+    def fault(self, column: str, cause: str) -> BadFile:
+        return self.table.fault(self.number, column, cause)
+
+    def read(self, column: str, parse: Callable[[Cell], T]) -> T:
+        if column not in self.cells:
+            raise self.fault(column, "it is empty.")
+        try:
+            return parse(self.cells[column])
+        except BadValue as cause:
+            raise self.fault(column, f"{str(self.cells[column])[:80]!r} {cause}.") from None
+
+    def text(self, column: str, longest: int) -> str:
+        return self.read(column, lambda cell: text(cell, longest)) if column in self.cells else ""
+
+    def address(self, column: str) -> str:
+        return self.read(column, address) if column in self.cells else ""
+
+    def choice(self, column: str, choices: Mapping[str, T]) -> T:
+        return self.read(column, lambda cell: choice(cell, choices))
+
+    def amount(self, column: str, currency: str, habits: Habits) -> Decimal:
+        return self.read(column, lambda cell: amounts.read(cell, currency, habits.mark(column)))
+
+    def moment(self, column: str, zone: tzinfo, habits: Habits) -> datetime:
+        return self.read(column, lambda cell: dates.read(cell, zone, habits.order(column)))
+
+
+def text(cell: Cell, longest: int) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    # The two ways in which exports tell a spreadsheet that digits are text.
+    written = re.sub(r"""^(?:="(.*)"|'([#0-9].*))$""", r"\1\2", str(cell))
+    if len(written) > longest:
+        raise BadValue(f"has more than {longest:,} characters")
+    return written
+
+
+def code(cell: Cell) -> str:
+    if not isinstance(cell, str | int | float) or re.fullmatch(r"\d[.,]\d+E\+\d+", str(cell), re.I):
+        raise BadValue("was changed by a spreadsheet. Export it again, with this column as text")
+    if not (written := text(cell, 64)):
+        raise BadValue("is empty")
+    return written
+
+
+def address(cell: Cell) -> str:
+    written = text(cell, 254).lower()
+    try:
+        validate_email(written)
+    except ValidationError:
+        raise BadValue("is not an email address") from None
+    return written
+
+
+def currency(cell: Cell) -> str:
+    if not is_currency(written := str(cell).upper()):
+        raise BadValue("is not a currency code, such as USD")
+    return written
+
+
+def count(cell: Cell) -> int:
+    if not (match := re.fullmatch(r"([0-9]{1,9})(?:[.,]00?)?", str(cell))):
+        raise BadValue("is not a whole number")
+    return int(match[1])
+
+
+def choice(cell: Cell, choices: Mapping[str, T]) -> T:
+    written: Any = plain(str(cell))
+    for name, meaning in choices.items():
+        if name == cell or plain(name) == written:
+            return meaning
+    raise BadValue(f"is not one of: {', '.join(choices)}")

@@ -1,0 +1,141 @@
+"""Orders in Shopify's export layout, which has a row for each item, and in our plain one."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from django.utils import timezone
+
+from support.importers import cells
+from support.importers.cells import Habits, Row
+from support.importers.records import OrderRecord
+from support.importers.table import Layout
+from support.models import Order
+
+Status = Order.Status
+
+PLAIN = Layout(
+    "the plain layout",
+    {
+        "number": ["order_id"],
+        "email": ["email"],
+        "status": ["status"],
+        "total": ["total"],
+        "currency": ["currency"],
+        "created_at": ["created_at"],
+        "delivered_at": ["delivered_at"],
+        "refunded": ["refunded"],
+        "reference": ["payment_reference"],
+        "tracking": ["tracking"],
+    },
+    required=["number", "email", "status", "total", "currency", "created_at"],
+)
+SHOPIFY = Layout(
+    "Shopify's order export",
+    {
+        "number": ["Name"],
+        "email": ["Email"],
+        "payment": ["Financial Status"],
+        "fulfilment": ["Fulfillment Status"],
+        "total": ["Total"],
+        "currency": ["Currency"],
+        "created_at": ["Created at"],
+        "paid_at": ["Paid at"],
+        "cancelled_at": ["Cancelled at"],
+        "refunded": ["Refunded Amount"],
+        "outstanding": ["Outstanding Balance"],
+        "reference": ["Payment Reference"],
+        "tracking": ["Tracking Number", "Tracking Numbers"],
+        "item": ["Lineitem name"],
+        "quantity": ["Lineitem quantity"],
+    },
+    required=["number", "email", "payment", "total", "currency", "created_at"],
+)
+AMOUNTS = ("total", "refunded", "outstanding")
+DATES = ("created_at", "delivered_at", "paid_at")
+
+UNPAID = "unpaid"
+PLAIN_STATUSES = {status: status for status in Status.values} | {
+    "canceled": Status.CANCELLED,
+    UNPAID: UNPAID,
+}
+PAYMENT_STATUSES = {
+    **{name: name for name in ("paid", "partially_paid", "partially_refunded", "refunded")},
+    **dict.fromkeys(("pending", "authorized", "voided", "expired", "due", UNPAID), UNPAID),
+}
+
+
+def read(rows: Sequence[Row], habits: Habits) -> OrderRecord:
+    """`rows` are all those with one order's number."""
+    row = _merged(rows)
+    is_shopify = row.table.layout is SHOPIFY
+    currency = row.read("currency", cells.currency)
+    total = row.amount("total", currency, habits)
+
+    def amount(column: str) -> Decimal | None:
+        return row.amount(column, currency, habits) if column in row.cells else None
+
+    def moment(column: str) -> datetime | None:
+        zone = timezone.get_default_timezone()
+        return row.moment(column, zone, habits) if column in row.cells else None
+
+    refunded, status = amount("refunded"), _status(row)
+    paid = Decimal(0) if status == UNPAID else total
+    if is_shopify:
+        payment = row.choice("payment", PAYMENT_STATUSES)
+        paid = paid_of(payment, total, amount("outstanding"))
+        if payment == "refunded":
+            refunded = refunded or total
+        elif payment == "partially_refunded" and refunded is None:
+            raise row.fault("refunded", "it is needed for an order that is partly refunded.")
+    return OrderRecord(
+        number=row.read("number", cells.code),
+        # Shopify has orders without an address, such as those at a till.
+        email=row.address("email") if is_shopify else row.read("email", cells.address),
+        status=Status.PROCESSING if status == UNPAID else status,
+        knows_delivery=not is_shopify,
+        total=total,
+        paid=paid,
+        refunded=refunded,
+        currency=currency,
+        created_at=row.moment("created_at", timezone.get_default_timezone(), habits),
+        paid_at=moment("paid_at"),
+        delivered_at=moment("delivered_at"),
+        payment_reference=row.text("reference", 255),
+        tracking=row.text("tracking", 300) or None,
+        items=[_item(each) for each in rows if "item" in each.cells] or None,
+        fault=row.fault,
+    )
+
+
+def paid_of(payment: str, total: Decimal, outstanding: Decimal | None) -> Decimal:
+    """What Shopify says was received. Where it does not say, nothing can be refunded."""
+    if payment == "partially_paid" and outstanding is not None:
+        return max(total - outstanding, Decimal(0))
+    return Decimal(0) if payment in (UNPAID, "partially_paid") else total
+
+
+def _status(row: Row) -> str:
+    if row.table.layout is not SHOPIFY:
+        return row.choice("status", PLAIN_STATUSES)
+    if "cancelled_at" in row.cells:
+        return Status.CANCELLED
+    is_sent = row.text("fulfilment", 64).lower() == "fulfilled"
+    return Status.SHIPPED if is_sent else Status.PROCESSING
+
+
+def _merged(rows: Sequence[Row]) -> Row:
+    """The order's own cells, on whichever of its rows they stand."""
+    head = max(rows, key=lambda row: len(row.cells))
+    merged = dict(head.cells)
+    for row in rows:
+        for column in row.cells.keys() - {"number", "item", "quantity"}:
+            if merged.setdefault(column, row.cells[column]) != row.cells[column]:
+                raise row.fault(column, f"it differs from row {head.number} of the same order.")
+    return Row(head.table, head.number, merged)
+
+
+def _item(row: Row) -> dict[str, Any]:
+    quantity = row.read("quantity", cells.count) if "quantity" in row.cells else 1
+    return {"name": row.text("item", 1000), "quantity": quantity}

@@ -1,0 +1,62 @@
+"""The transaction that an import runs in, and the account that it gives of itself."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from django.db import connection, transaction
+
+from support import money
+from support.importers.errors import BadFile
+from support.services.errors import Invalid
+from support.services.locking import in_turn
+
+EXAMPLES_KEPT = 10
+NEW, CHANGED, UNCHANGED = "new", "changed", "unchanged"
+
+
+@dataclass
+class Changes:
+    """`subject` is plural, such as "Orders"."""
+
+    subject: str
+    counts: Counter[str] = field(default_factory=Counter)
+    notes: Counter[str] = field(default_factory=Counter)
+    sums: dict[str, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
+    examples: list[str] = field(default_factory=list)
+
+    def count(self, what: str, name: str, detail: str = "") -> None:
+        self.counts[what] += 1
+        if what != UNCHANGED and self.counts[what] <= EXAMPLES_KEPT:
+            self.examples.append(f"{name}: {what}{f' ({detail})' if detail else ''}")
+
+    def lines(self) -> list[str]:
+        kinds = dict.fromkeys([NEW, CHANGED, UNCHANGED, *self.counts])
+        sums = ", ".join(money.spelled(total, code) for code, total in sorted(self.sums.items()))
+        return [
+            f"{self.subject}: " + ", ".join(f"{self.counts[k]:,} {k}" for k in kinds) + ".",
+            *([f"Together: {sums}."] if sums else []),
+            *(f"{note}: {count:,}." for note, count in self.notes.items() if count),
+        ]
+
+
+@contextmanager
+def importing(*, dry_run: bool = False) -> Iterator[None]:
+    """A dry run does it all and then takes it back, so it cannot differ from the real one."""
+    with refusing_bad_files(), in_turn(), transaction.atomic():
+        if connection.vendor == "postgresql":
+            # Imports take turns, as on SQLite, so that two never add the same order or person.
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_advisory_xact_lock(hashtext('countersign import'))")
+        yield
+        transaction.set_rollback(dry_run)
+
+
+@contextmanager
+def refusing_bad_files() -> Iterator[None]:
+    try:
+        yield
+    except BadFile as fault:
+        raise Invalid(str(fault)) from None

@@ -1,0 +1,14 @@
+// Asks how it went, once there is an answer and nothing is under way.
+
+import { byId } from "./dom.js";
+
+export function showRating({ status, working, rating = null } = {}) {
+  const hasAnswer = byId("transcript").querySelector(".assistant, .staff, .card") !== null;
+  const isAtRest = status === "closed" || (status === "active" && !working);
+  byId("rating").hidden = !(hasAnswer && isAtRest);
+  byId("rating-label").textContent = rating ? "Thank you for rating this." : "How did we do?";
+  for (const button of byId("rating").querySelectorAll("button")) {
+    button.setAttribute("aria-pressed", Number(button.value) === rating);
+    button.classList.toggle("lit", Number(button.value) <= rating);
+  }
+}

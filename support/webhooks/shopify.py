@@ -1,0 +1,36 @@
+import base64
+import hmac
+import json
+import logging
+
+from django.conf import settings
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_POST
+
+from support.importers import feeds
+from support.services.errors import Invalid
+from support.services.imports import shop
+
+log = logging.getLogger(__name__)
+
+
+@csrf_exempt
+@require_POST
+def receive(request: HttpRequest) -> JsonResponse:
+    if not (secret := settings.SHOPIFY_WEBHOOK_SECRET):
+        return JsonResponse({"error": "SHOPIFY_WEBHOOK_SECRET is not set."}, status=404)
+    expected = base64.b64encode(hmac.digest(secret.encode(), request.body, "sha256"))
+    if not hmac.compare_digest(expected, request.headers.get("X-Shopify-Hmac-Sha256", "").encode()):
+        return JsonResponse({"error": "The signature is missing or wrong."}, status=401)
+    topic = request.headers.get("X-Shopify-Topic", "orders/updated")
+    # These two carry no order. Any error would count toward Shopify's dropping the webhook.
+    if not topic.startswith("orders/") or topic in ("orders/delete", "orders/edited"):
+        return JsonResponse({"result": "ignored"})
+    try:
+        return JsonResponse(
+            {"result": shop.take_order(feeds.from_shopify, json.loads(request.body))}
+        )
+    except (Invalid, ValueError) as fault:
+        log.error("An order from Shopify was refused. %s", fault)
+        return JsonResponse({"error": str(fault)}, status=400)
