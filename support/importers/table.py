@@ -158,7 +158,7 @@ def _sheet(file: IO[bytes], layouts: Sequence[Layout]) -> Iterator[Sequence[Cell
             sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
         fits = {}
         for sheet in sheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]  # Many programs get them wrong.
+            sheet.reset_dimensions()  # Many programs get them wrong.
             top = list(sheet.iter_rows(max_row=HEADER_WITHIN_ROWS, values_only=True))
             fits[sheet] = _best_header(top, layouts)[0]
         best = [sheet for sheet in sheets if fits[sheet] == max(fits.values())]

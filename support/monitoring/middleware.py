@@ -14,4 +14,6 @@ class Probes:
         self._get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        return _VIEWS.get(request.path_info, self._get_response)(request)
+        view = _VIEWS.get(request.path_info, self._get_response)
+        response: HttpResponseBase = view(request)
+        return response

@@ -16,7 +16,7 @@ from support.guardrail import Caller, Gate, Judgement, Verdict
 from support.models import Handoff, Message, SupportRun, ToolCall, statements
 from support.services import audit, escalation, judging, transcript
 from support.text import storable, storable_json
-from support.tools import Failed, Result
+from support.tools import Failed, Result, registry
 
 log = logging.getLogger(__name__)
 
@@ -184,7 +184,9 @@ def settle(
     if was_approved and state != State.SUCCEEDED and (tool := judging.tool_of(call)):
         tool.conclude(call)
     if call.is_action or state == State.DENIED:
-        audit.record(f"call.{state}", actor_id=actor_id, call=call, tool=call.name, gate=call.gate)
+        # A name that the model made up is free text, and the log can never be erased.
+        name = call.name if call.is_action or registry.find(call.name) else ""
+        audit.record(f"call.{state}", actor_id=actor_id, call=call, tool=name, gate=call.gate)
     if call.turn_id and run.status in (Status.ACTIVE, Status.AWAITING_APPROVAL):
         run.has_news = True
 

@@ -8,8 +8,7 @@ from axes.models import AccessAttempt
 from django.conf import settings
 from django.contrib.admin.models import LogEntry
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet, Value
-from django.db.models.functions import Replace
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from rest_framework.authtoken.models import Token
 
@@ -167,10 +166,9 @@ def _erase_account(user: User) -> None:
 
 
 def _erase_from_email(user: User) -> None:
-    for address in filter(None, [user.email, user.recovery_email]):
-        Email.objects.filter(to__iexact=address).delete()
-    # Email to staff names people in these two ways, and may tell of other things too.
-    for name in filter(None, [f" {user}:", user.email]):
-        Email.objects.filter(Q(subject__contains=name) | Q(body__contains=name)).update(
-            **{field: Replace(field, Value(name), Value(" …")) for field in ("subject", "body")}
-        )
+    """Email to staff goes too, where it names them or their tickets. Reminders make up for it."""
+    addresses = list(filter(None, [user.email, user.recovery_email]))
+    for name in [*addresses, f" {user}:", *(f" {t.number}:" for t in user.tickets.all())]:
+        Email.objects.filter(
+            Q(to__iexact=name) | Q(subject__icontains=name) | Q(body__icontains=name)
+        ).delete()

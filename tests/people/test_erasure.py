@@ -17,8 +17,14 @@ from tests.scripted import handoff, refund, say, use
 PRIVATE = "Zanzibar"
 
 
-def everything_stored():
-    return str([list(model._base_manager.values()) for model in apps.get_models()]).lower()
+def fields_with_the_name():
+    return {
+        f"{model.__name__}.{field}"
+        for model in apps.get_models()
+        for row in model._base_manager.values()
+        for field, value in row.items()
+        if PRIVATE.lower() in str(value).lower()
+    }
 
 
 def named(user):
@@ -73,7 +79,7 @@ def test_erasing_leaves_the_money_trail_and_none_of_the_text(shop, history, clie
     call_command("person", "erase", PRIVATE, "--yes")
     run_import(f"A101,{PRIVATE}@example.com,delivered,100,USD,2026-01-01")
 
-    assert PRIVATE.lower() not in everything_stored()
+    assert fields_with_the_name() == set()
     paid = Refund.objects.get()
     assert (paid.amount, paid.approved_by, paid.order.ledger().refundable) == (40, shop.staff_1, 60)
     assert paid.call.proposal["input"]["amount"] == "50"
@@ -98,7 +104,7 @@ def test_erasing_an_employee(shop, model):
 
     erasure.erase_person(employee)
 
-    assert PRIVATE.lower() not in everything_stored()
+    assert fields_with_the_name() == set()
 
 
 def test_old_transcripts_go_once_nothing_in_them_is_open(shop, history, settings, api):

@@ -31,5 +31,5 @@ def import_path(
             changes.count(CHANGED if article.pk else NEW, record.slug, f"for {wanted[2]}")
             article.title, article.body, article.audience = wanted
             article.save()
-        audit.record("articles.imported", **changes.counts)
+        audit.record("articles.imported", counts=changes.counts)
     return changes

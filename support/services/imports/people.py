@@ -50,7 +50,7 @@ def import_file(file: IO[bytes], *, encoding: str = "", dry_run: bool = False) -
                 changes.count(NEW, person.email)
             needs_password = user.is_staff and user.is_active and not user.has_usable_password()
             changes.notes["Staff who need a password from a superuser"] += needs_password
-        audit.record("people.imported", **changes.counts)
+        audit.record("people.imported", counts=changes.counts)
     return changes
 
 
