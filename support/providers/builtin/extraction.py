@@ -26,7 +26,9 @@ _BARE = re.compile(
     re.IGNORECASE,
 )
 _LEADS_TO_AMOUNT = re.compile(
-    r"\b(?:refund|reimburse|back|only|just)(?:\s+(?:me|of|for|just|only))*\s*$", re.IGNORECASE
+    r"\b(?:refund|reimburse|back|only|just)"
+    r"(?:\s+(?:me|of|for|just|only|(?:(?:on|my)\s+)*order\s+for))*\s*$",
+    re.IGNORECASE,
 )
 _MONTH = (
     "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
