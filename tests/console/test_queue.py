@@ -54,7 +54,7 @@ def test_a_long_selection_is_cut_to_the_oldest_and_says_so(console, ask_refund, 
     assert "1 more stay in the queue" in asked.text
 
 
-@pytest.mark.parametrize("reason", ["", "  ", "no", "nul\x00"])
+@pytest.mark.parametrize("reason", ["", "  ", "no"])
 def test_a_decline_needs_a_reason_and_keeps_the_note(console, ask_refund, reason):
     call = ask_refund()
 
@@ -63,6 +63,14 @@ def test_a_decline_needs_a_reason_and_keeps_the_note(console, ask_refund, reason
     assert "reason" in refused.context["form"].errors
     assert "Third this month" in refused.text
     assert fresh(call).state == "pending"
+
+
+def test_a_nul_in_a_reason_is_cleaned(console, ask_refund):
+    call = ask_refund()
+
+    confirm(console, "decline", [f"{call.pk}:1"], reason="nul\x00")
+
+    assert call.decisions.get().reason == "nul\ufffd"
 
 
 def test_bulk_decline_gives_each_the_reason_and_note(console, ask_refund):
