@@ -3,77 +3,34 @@
 Each test module gets its own demo, so its tests share one database and start from fresh data.
 """
 
-import os
-import signal
-import socket
-import subprocess
-import sys
-import time
-from pathlib import Path
-
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.processes import PASSWORD, Installation, free_port
 from tests.programs import find_program
 
-ROOT = Path(__file__).resolve().parents[2]
-PASSWORD = "a-demo-password"
 PATIENCE_MS = 20_000
-START_SECONDS = 120
 
 expect.set_options(timeout=PATIENCE_MS)
 
 
-class Demo:
+class Demo(Installation):
     """Cookies go by host name, so `url` and `staff_url` can be signed in side by side."""
 
     password = PASSWORD
 
     def __init__(self, directory):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        super().__init__(directory, SUPPORT_MODEL="builtin")
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.staff_url = f"http://localhost:{self.port}"
-        self.log = directory / "demo.log"
-        self.environment = {
-            "PATH": os.environ.get("PATH", ""),
-            "HOME": str(directory),
-            "ENV_FILE": os.devnull,
-            "DATA_DIR": str(directory / "data"),
-            "DEMO_PASSWORD": PASSWORD,
-            "SUPPORT_MODEL": "builtin",
-            "SUPPORT_EMBEDDINGS": "false",
-            "SUPPORT_CHAT_RATE": "1000/min",
-        }
 
-    def start(self):
-        with self.log.open("ab") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, "manage.py", "demo", "--port", str(self.port)],
-                cwd=ROOT,
-                env=self.environment,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
-        deadline = time.monotonic() + START_SECONDS
-        while self.process.poll() is None and time.monotonic() < deadline:
-            try:
-                socket.create_connection(("127.0.0.1", self.port)).close()
-            except ConnectionRefusedError:
-                time.sleep(0.1)
-            else:
-                return
-        self.process.kill()
-        self.process.wait()
-        pytest.fail(f"The demo did not start:\n{self.log.read_text()}")
+    def open(self):
+        self.server = self.serve(command="demo", port=self.port)
 
-    def stop(self):
-        self.process.send_signal(signal.SIGTERM)
-        try:
-            self.process.wait(timeout=30)
-        finally:
-            self.process.kill()
+    def close(self):
+        self.server.terminate()
+        self.server.wait(timeout=30)
 
 
 @pytest.fixture(scope="module")
@@ -88,10 +45,10 @@ def browser():
 
 @pytest.fixture(scope="module")
 def demo(browser, tmp_path_factory):
-    demo = Demo(tmp_path_factory.mktemp("demo"))
-    demo.start()
-    yield demo
-    demo.stop()
+    with Demo(tmp_path_factory.mktemp("demo")) as demo:
+        demo.open()
+        yield demo
+        demo.close()
     assert "Traceback" not in demo.log.read_text(), demo.log.read_text()
 
 

@@ -261,10 +261,10 @@ def test_a_hidden_tab_lets_go_of_its_stream_and_catches_up(page):
 
 def test_the_page_carries_on_through_a_restart(page, demo):
     ask(page, POLICY)
-    demo.stop()
+    demo.close()
     expect(page.locator("#offline")).to_be_visible()
     say(page, DELIVERY)
-    demo.start()
+    demo.open()
     expect(stored(page, "user")).to_have_text([POLICY, DELIVERY])
     expect(stored(page, "assistant")).to_have_count(2)
     expect(page.locator("#offline")).to_be_hidden()
