@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.models import User
-from support.models import Handoff, Message, SupportRun, ToolCall
+from support.models import Handoff, Message, SupportRun, ToolCall, statements
 from support.services import access, calls, escalation, leases, prompts, transcript
 from support.services.errors import Conflict, Forbidden, Invalid, NotFound, TooFast
 from support.services.locking import RunId, created, locked, parse_id, wake
@@ -60,9 +60,11 @@ def accept_message(
 def _sent_before(user: User, key: str, text: str, run_id: RunId | None) -> Accepted | None:
     if not key:
         return None
-    message = Message.objects.filter(author=user, idempotency_key=key).select_related("run").first()
-    if message is None:
+    # The last test lets SQLite use the index, which leaves out blank keys.
+    where = "author_id = %s AND idempotency_key = %s AND NOT (idempotency_key = '')"
+    if not (sent := statements.select(Message, where, user.pk, key)):
         return None
+    [message] = sent
     if message.text != text or (run_id is not None and parse_id(run_id) != message.run_id):
         raise Invalid("This idempotency key was already used for a different message.")
     run = message.run
