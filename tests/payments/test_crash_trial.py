@@ -2,7 +2,9 @@
 
 import os
 
-from benchmarks.crash import machines, trial
+import pytest
+
+from benchmarks.crash import audit, machines, people, trial
 from tests.programs import lacking
 
 
@@ -22,3 +24,31 @@ def test_the_trial_fails_without_the_protection(tmp_path):
     report = trial.run(tmp_path, database="sqlite", conversations=1, kills=0, unprotected=True)
 
     assert report.faults["paid twice"] == ["C00000"]
+
+
+@pytest.mark.parametrize(
+    ("query", "rows", "paid", "fault"),
+    [
+        (audit.DECISIONS, [("staff_1", True), ("staff_2", False)], 1, "paid without approval"),
+        (audit.REFUNDS, [], 0, "approved but unpaid"),
+        (audit.REFUNDS, [("failed", "failed")], 1, "recorded differently from the books"),
+        (audit.DECISIONS, [("staff_2", True)], 1, "acknowledged decisions lost"),
+        (audit.MESSAGES, [("assistant", "Hello")], 1, "accepted messages lost or doubled"),
+        (audit.MESSAGES, [("user", "Hi")], 1, "runs stuck"),
+        (audit.BUSY_RUNS, [()], 1, "runs stuck"),
+    ],
+    ids=lambda value: value if value in audit.FAULTS else "",
+)
+def test_the_audit_sees_each_fault(monkeypatch, query, rows, paid, fault):
+    talk = people.Conversation("C1", 5, (True, False), False, "run", ["Hi"], [("staff_1", True)])
+    tables = {
+        audit.BUSY_RUNS: [],
+        audit.DECISIONS: [("staff_1", True)],
+        audit.REFUNDS: [("succeeded", "succeeded")],
+        audit.MESSAGES: [("user", "Hi"), ("assistant", "Hello")],
+    } | {query: rows}
+    monkeypatch.setattr(audit, "by_run", lambda _, sql: {"run": tables[sql]})
+
+    found = audit.faults(None, [talk], [("pi_C1", 500)] * paid, {"Hi"})
+
+    assert [name for name, orders in found.items() if orders] == [fault]
