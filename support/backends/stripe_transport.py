@@ -35,7 +35,7 @@ class Transport(stripe.RequestsClient):
         super().__init__(timeout=timeout)
         self._deadline = deadline
 
-    def request(
+    def request(  # type: ignore[override]  # The SDK's own two classes disagree.
         self, method: str, url: str, headers: Mapping[str, str] | None, post_data: Any = None
     ) -> tuple[bytes, int, Mapping[str, str]]:
         if self._deadline and post_data:
