@@ -35,7 +35,7 @@ MOVES = {
 class ConversationAdmin(EvidenceAdmin[SupportRun]):
     nav_label = "Conversations"
     nav_position = 40
-    list_display = ["__str__", "customer", "state", "desk", "last_activity"]
+    list_display = ["__str__", "person", "state", "desk", "last_activity"]
     list_filter = ["status"]
     search_fields = ["title", "customer__username", "customer__email"]
     ordering = ["-updated_at"]
@@ -43,6 +43,10 @@ class ConversationAdmin(EvidenceAdmin[SupportRun]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[SupportRun]:
         runs = super().get_queryset(request).filter(desk__in=visible_desks(request))
         return runs.select_related("customer")
+
+    @admin.display(ordering="customer")
+    def person(self, run: SupportRun) -> str:
+        return str(run.customer)
 
     @admin.display(description="Status")
     def state(self, run: SupportRun) -> str:

@@ -21,7 +21,7 @@ class ApproveForm(ConsoleForm):
         "Private note",
         required=False,
         max_length=1000,
-        help_text="Optional. Neither the customer nor the model sees it.",
+        help_text="Optional. Neither the person who asked nor the model sees it.",
     )
 
     def decision(self) -> dict[str, Any]:
@@ -30,7 +30,7 @@ class ApproveForm(ConsoleForm):
 
 class DeclineForm(ApproveForm):
     reason = _paragraph(
-        "Reason", min_length=3, max_length=1000, help_text="The customer may see this."
+        "Reason", min_length=3, max_length=1000, help_text="The person who asked may see this."
     )
     field_order = ["reason", "note"]
 

@@ -1,6 +1,7 @@
 """The navigation bar and the home page, both built from whatever is registered with the site."""
 
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from django.contrib.admin import AdminSite
@@ -11,6 +12,8 @@ from support.admin.base import ConsoleAdmin, worked_desks
 from support.services import limits, unknowns
 
 TRAY_ROWS = 6
+# Pages from these positions on go in a menu, so that the bar keeps to the day's work.
+MENUS = {"Manage": 60, "Records": 50}
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,20 @@ class Tab:
 
 
 @dataclass(frozen=True)
+class Menu:
+    label: str
+    tabs: list[Tab]
+
+    @property
+    def is_current(self) -> bool:
+        return any(tab.is_current for tab in self.tabs)
+
+    @property
+    def count(self) -> int:
+        return sum(tab.count for tab in self.tabs)
+
+
+@dataclass(frozen=True)
 class Tray:
     label: str
     url: str
@@ -30,7 +47,9 @@ class Tray:
     template: str
 
 
-def navigation(site: AdminSite, request: HttpRequest, apps: list[dict[str, Any]]) -> list[Tab]:
+def navigation(
+    site: AdminSite, request: HttpRequest, apps: list[dict[str, Any]]
+) -> list[Tab | Menu]:
     placed = []
     for entry in (entry for app in apps for entry in app["models"] if entry.get("admin_url")):
         page, url = site.get_model_admin(entry["model"]), entry["admin_url"]
@@ -39,7 +58,16 @@ def navigation(site: AdminSite, request: HttpRequest, apps: list[dict[str, Any]]
             position, label = page.nav_position, page.nav_label or label
             count = 0 if (waiting := page.waiting(request)) is None else waiting.count()
         placed.append((position, Tab(label, url, count, request.path.startswith(url))))
-    return [tab for _, tab in sorted(placed, key=lambda pair: pair[0])]
+    placed.sort(key=lambda pair: pair[0])
+    bar: list[Tab | Menu] = []
+    for menu, pairs in groupby(placed, key=lambda pair: _menu_at(pair[0])):
+        tabs = [tab for _, tab in pairs]
+        bar += [Menu(menu, tabs)] if menu and len(tabs) > 1 else tabs
+    return bar
+
+
+def _menu_at(position: int) -> str:
+    return next((label for label, start in MENUS.items() if position >= start), "")
 
 
 def standing_warning() -> str:

@@ -111,7 +111,7 @@ class SystemForm(forms.ModelForm[System]):
 @admin.register(System)
 class SystemAdmin(_Audited[System]):
     nav_label = "Systems"
-    nav_position = 54
+    nav_position = 65
     form = SystemForm
     list_display = ["name", "directory", "group", "is_offered"]
     search_fields = ["name"]

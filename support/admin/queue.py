@@ -71,7 +71,7 @@ class QueueAdmin(EvidenceAdmin[ToolCall]):
         return ["-created_at" if _shows_history(request) else "created_at"]
 
     def get_list_display(self, request: HttpRequest) -> Any:
-        columns = ["request", "customer", "asked", "progress"]
+        columns = ["request", "person", "asked", "progress"]
         can_decide = self.has_decide_permission(request) and not _shows_history(request)
         return [*columns, "decide"] if can_decide else columns
 
@@ -85,7 +85,7 @@ class QueueAdmin(EvidenceAdmin[ToolCall]):
         return format_html("<strong>{}</strong>{}", title, cells.warnings(warnings))
 
     @admin.display
-    def customer(self, call: ToolCall) -> str:
+    def person(self, call: ToolCall) -> str:
         return str(call.run.customer)
 
     @admin.display(ordering="created_at")

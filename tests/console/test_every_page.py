@@ -48,7 +48,7 @@ def test_home_shows_what_waits_for_this_person(busy, console, colleague, auditor
 
     assert trays(console) == {"Approvals": 1, "Handoffs": 0, "Refunds": 0}
     assert trays(colleague) == {"Approvals": 1, "Handoffs": 1, "Refunds": 1}
-    assert trays(signed_in(shop.it_admin)) == {"Approvals": 0, "Handoffs": 0}
+    assert trays(signed_in(shop.it_admin)) == {"Approvals": 0, "Handoffs": 0, "Tickets": 0}
     assert trays(auditor) == {}
 
 

@@ -51,6 +51,9 @@ Countersign demo
 
 Write "I was charged twice for A100" as the customer, then approve the refund as staff.
 
+For the IT desk, sign in as employee at the first address and as it_admin at the second.
+Write "I need AWS access for the billing migration", approve it, then close its task in Tickets.
+
 Everyone has that password:
 {people}
 

@@ -12,6 +12,7 @@ from support.providers.base import Notice, Request, Text, ToolResult, ToolUse
 from support.providers.builtin.extraction import Amount
 
 MODEL = "builtin"
+_OWN_ADDRESS = re.compile(r'address is ("(?:[^"\\]|\\.)*")')
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,9 @@ class Memory(BaseModel):
     amount: Amount | None = None
     amount_unclear: bool = False
     reason: str = ""
+    # Whose account the request is about, and the system that it asks for.
+    address: str = ""
+    system: str = ""
     misses: int = 0
     # Messages that came together with an earlier one, and wait their turn.
     unread: list[str] = []
@@ -58,6 +62,7 @@ class Memory(BaseModel):
         self.route, self.request = route, request
         self.asked, self.options, self.next_page, self.is_open = "", [], None, True
         self.amount, self.amount_unclear, self.reason = None, False, ""
+        self.address, self.system = "", ""
 
 
 @dataclass
@@ -73,6 +78,8 @@ class Outcome:
 @dataclass
 class Conversation:
     tools: frozenset[str]
+    # The person's own.
+    address: str = ""
     memory: Memory = field(default_factory=Memory)
     # Every call so far, with the latest news of it.
     outcomes: dict[str, Outcome] = field(default_factory=dict)
@@ -84,6 +91,8 @@ class Conversation:
     @classmethod
     def of(cls, request: Request) -> "Conversation":
         self = cls(frozenset(tool.name for tool in request.tools))
+        if found := _OWN_ADDRESS.search(request.briefing):
+            self.address = json.loads(found[1])
         for entry in request.history:
             if entry.role == "assistant":
                 ours = entry.model == MODEL and entry.native
@@ -112,6 +121,10 @@ class Conversation:
 
     def _hear_outcome(self, notice: str) -> None:
         """A notice names its call in words, so it is the one whose arguments it repeats most."""
+        ticket = _final_object(notice).get("ticket_id")
+        if ticket and any(each.data.get("ticket_id") == ticket for each in self.outcomes.values()):
+            # More news of a call that has finished: IT has closed its task.
+            return
         if waiting := self.waiting:
             outcome = max(
                 waiting,

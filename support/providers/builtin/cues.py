@@ -42,6 +42,10 @@ NEVER_MIND = pattern(r"""
     never\s*mind | forget_(it|that|about_it) | (leave|scratch|cancel|ignore)_that | withdraw
     | cancel_(my|the|that)_(refund|request)
 """)
+ANY_NEWS = pattern(r"""
+    ((and|so|ok),?_)?(how_long(_(will|does)_(it|that|this)_take)? | any_(news|updates?)(_yet)?
+    | (is|has|was)_(it|that)_(been_)?(approved|done|reviewed)(_yet)? | what_happens_(now|next))
+""")
 
 _NEGATION = re.compile(
     pattern(r"""

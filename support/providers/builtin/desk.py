@@ -3,7 +3,7 @@
 import re
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
 from typing import Any
 
@@ -45,12 +45,16 @@ EXAMPLES: dict[str, list[str]] = {
             | help me submit a grievance about how I was treated | I have a complaint""",
         Route.GREETING: """hello | hi | hey there | good morning | good evening | hi, how are you
             | hello, I have a question | help | can you help me
-            | I need some help | anybody there""",
+            | I need some help | anybody there | good afternoon | morning! | hiya | howdy | greetings
+            | hey, how's it going | nice to meet you | hello again
+            | I'm stuck, please help""",
         Route.THANKS: """thanks | thank you very much | great, cheers | perfect | ok | got it | bye
             | goodbye, have a nice day | that's all I needed | that helped, much appreciated
-            | cool | all good now | nothing else""",
+            | cool | all good now | nothing else | see you later | good night | take care
+            | I have to go now | until next time | we're done here | farewell | thx""",
         Route.ABOUT: """are you a bot | who are you | what can you do | am I talking to a machine
-            | are you a real person | is this an AI | are you human""",
+            | are you a real person | is this an AI | are you human | what can I ask you
+            | how can you help me | what are my options here | how does this chat work""",
         Route.UNHELPFUL: """that didn't help | that's not what I asked | you don't understand me
             | wrong answer | this is useless | that doesn't answer my question""",
     }.items()
@@ -80,6 +84,7 @@ def likeliest_route(router: Router, text: str, ruled_out: Collection[str]) -> st
 class Desk(ABC):
     """One turn's worth of dialogue. A subclass adds its own routes and tools."""
 
+    examples: Mapping[str, Sequence[str]]
     # Finishes the sentence "I can ...".
     abilities: str
     # The tools that may wait for approval.

@@ -7,10 +7,12 @@ from support.providers.base import Reply, Request, Stop, Text, ToolUse
 from support.providers.builtin import cues
 from support.providers.builtin.conversation import MODEL, Call, Conversation, Say, Step
 from support.providers.builtin.desk import ANYTHING_ELSE, SMALL_TALK, Desk, Route
+from support.providers.builtin.it.dialogue import ITDesk
 from support.providers.builtin.routing import Embed, Router
 from support.providers.builtin.shop.dialogue import ShopDesk
-from support.providers.builtin.shop.phrases import EXAMPLES
 
+# The tools cannot tell the desk: where there are many, only some are offered.
+_IT_PROMPT = "You are the IT help desk agent"
 _INTERRUPTS = {Route.THREAT, Route.PERSON, Route.NEVER_MIND}
 
 
@@ -24,7 +26,8 @@ class BuiltinProvider:
 
     def complete(self, request: Request, on_text: Callable[[str], None]) -> Reply:
         conversation = Conversation.of(request)
-        desk = ShopDesk(conversation, _shop_router(self._embed))
+        kind = ITDesk if request.system.startswith(_IT_PROMPT) else ShopDesk
+        desk = kind(conversation, _router(kind, self._embed))
         steps = _steps(desk)
         # Where only some tools were offered, it needs no search: it knows the rest by heart.
         if isinstance(steps[-1], Call) and not {steps[-1].tool, "call_tool"} & {
@@ -44,8 +47,8 @@ class BuiltinProvider:
 
 
 @lru_cache(maxsize=4)
-def _shop_router(embed: Embed) -> Router:
-    return Router(EXAMPLES, embed)
+def _router(kind: type[Desk], embed: Embed) -> Router:
+    return Router(kind.examples, embed)
 
 
 def _steps(desk: Desk) -> list[Step]:

@@ -6,26 +6,23 @@ from support.providers.builtin import cues, extraction
 from support.providers.builtin.conversation import Call, Outcome, Say, Step
 from support.providers.builtin.desk import OFFER_PERSON, SMALL_TALK, Desk, Route, literal, quoted
 from support.providers.builtin.shop import intent, refunds, wording
-from support.providers.builtin.shop.phrases import ShopRoute
+from support.providers.builtin.shop.phrases import EXAMPLES, ShopRoute
 from support.providers.builtin.shop.wording import Order
 
 _ANOTHER_ORDER = cues.pattern(r"(another|other|different|an|one_of_my)_(order|purchase)s?")
 _THE_OTHER = cues.pattern(r"the_other")
-_ANY_NEWS = cues.pattern(r"""
-    ((and|so|ok),?_)?(how_long(_(will|does)_(it|that|this)_take)? | any_(news|updates?)(_yet)?
-    | (is|has|was)_(it|that)_(been_)?(approved|done|reviewed)(_yet)? | what_happens_(now|next))
-""")
 _MORE = cues.pattern(r"more | older | earlier | next_page | none_of | not_(there|listed)")
 _QUESTION = cues.pattern(r"^(what|how|where|when|which|who|why|do_you|can_i)(?!_(i|you)\s)")
 
 
 class ShopDesk(Desk):
+    examples = EXAMPLES
     abilities = "look up your orders, request a refund and answer questions from our help articles"
     actions = ("issue_refund",)
 
     def route(self, text: str) -> str:
         route = intent.route_of(text, self.router)
-        is_vague = route in (Route.HELP, ShopRoute.ORDER_STATUS) and _ANY_NEWS.fullmatch(
+        is_vague = route in (Route.HELP, ShopRoute.ORDER_STATUS) and cues.ANY_NEWS.fullmatch(
             text.strip("?!. ")
         )
         if is_vague and self.conversation.waiting:

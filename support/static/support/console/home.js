@@ -6,7 +6,8 @@ poll({
   onPage(page) {
     for (const selector of ["#trays", ".tabs"]) {
       const shown = document.querySelector(selector);
-      if (!shown.contains(document.activeElement)) shown.replaceWith(page.querySelector(selector));
+      const isInUse = shown.contains(document.activeElement) || shown.querySelector("[open]");
+      if (!isInUse) shown.replaceWith(page.querySelector(selector));
     }
   },
 });

@@ -1,0 +1,1 @@
+"""The IT desk: passwords, access, devices and tickets."""
