@@ -10,6 +10,7 @@ from huey import Huey, PostgresHuey, RedisHuey, SqliteHuey
 
 from support.services import alerts, grants, loop, mail, settlements, sweep
 from support.services.locking import run_due
+from support.slack import chores as slack
 
 # What each worker does unasked, and every how many seconds. Any number may do the same at once.
 CHORES: dict[Callable[[], None], float] = {
@@ -20,6 +21,7 @@ CHORES: dict[Callable[[], None], float] = {
     settlements.follow_refunds: 1,
     sweep.close_idle_runs: 10,
     sweep.show_pulse: 10,
+    **(slack.CHORES if settings.SLACK_BOT_TOKEN else {}),
 }
 
 

@@ -563,6 +563,138 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="SlackCard",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "verdict",
+                    models.CharField(
+                        help_text="The verdict that it was posted for.", max_length=10
+                    ),
+                ),
+                ("channel", models.CharField(blank=True, max_length=32)),
+                ("ts", models.CharField(blank=True, max_length=32)),
+                (
+                    "revision",
+                    models.PositiveIntegerField(default=0, help_text="Of the call, as last drawn."),
+                ),
+                ("is_final", models.BooleanField(default=False)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="SlackEvent",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("lane", models.CharField(max_length=80)),
+                (
+                    "created_at",
+                    models.DateTimeField(db_index=True, default=django.utils.timezone.now),
+                ),
+                (
+                    "due_at",
+                    models.DateTimeField(blank=True, default=django.utils.timezone.now, null=True),
+                ),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("channel", models.CharField(blank=True, max_length=32)),
+                ("thread_ts", models.CharField(blank=True, max_length=32)),
+                ("slack_user", models.CharField(blank=True, max_length=32)),
+                ("text", models.TextField(blank=True)),
+                ("key", models.CharField(max_length=120, unique=True)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("direct", "Direct"),
+                            ("mention", "Mention"),
+                            ("follow_up", "Follow Up"),
+                            ("approve", "Approve"),
+                            ("decline", "Decline"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "button",
+                    models.CharField(
+                        blank=True, help_text="A call's id and version.", max_length=40
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="SlackPost",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("lane", models.CharField(max_length=80)),
+                (
+                    "created_at",
+                    models.DateTimeField(db_index=True, default=django.utils.timezone.now),
+                ),
+                (
+                    "due_at",
+                    models.DateTimeField(blank=True, default=django.utils.timezone.now, null=True),
+                ),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("channel", models.CharField(blank=True, max_length=32)),
+                ("thread_ts", models.CharField(blank=True, max_length=32)),
+                ("slack_user", models.CharField(blank=True, max_length=32)),
+                ("text", models.TextField(blank=True)),
+                ("mark", models.UUIDField(default=uuid.uuid4)),
+                ("may_have_gone", models.BooleanField(default=False)),
+                ("blocks", models.JSONField(blank=True, default=list)),
+                ("error", models.CharField(blank=True, max_length=300)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="SlackThread",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("slack_user", models.CharField(blank=True, max_length=32)),
+                ("channel", models.CharField(blank=True, max_length=32)),
+                ("thread_ts", models.CharField(blank=True, max_length=32)),
+                ("direct_channel", models.CharField(blank=True, max_length=32)),
+                ("direct_ts", models.CharField(blank=True, max_length=32)),
+                (
+                    "revision",
+                    models.PositiveIntegerField(
+                        default=0, help_text="Of the run, as last relayed."
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="SupportRun",
             fields=[
                 (
@@ -1213,6 +1345,34 @@ class Migration(migrations.Migration):
                 to="auth.group",
             ),
         ),
+        migrations.AddIndex(
+            model_name="slackevent",
+            index=models.Index(
+                condition=models.Q(("due_at__isnull", False)),
+                fields=["lane"],
+                name="slack_event_waiting",
+            ),
+        ),
+        migrations.AddField(
+            model_name="slackpost",
+            name="card",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="posts",
+                to="support.slackcard",
+            ),
+        ),
+        migrations.AddField(
+            model_name="slackpost",
+            name="thread",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="posts",
+                to="support.slackthread",
+            ),
+        ),
         migrations.AddField(
             model_name="supportrun",
             name="customer",
@@ -1231,6 +1391,15 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="+",
                 to="support.prompt",
+            ),
+        ),
+        migrations.AddField(
+            model_name="slackthread",
+            name="run",
+            field=models.OneToOneField(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="slack_thread",
+                to="support.supportrun",
             ),
         ),
         migrations.AddField(
@@ -1389,6 +1558,16 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="slackcard",
+            name="call",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="slack_cards",
+                to="support.toolcall",
+            ),
+        ),
+        migrations.AddField(
             model_name="refund",
             name="call",
             field=models.OneToOneField(
@@ -1540,6 +1719,10 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddIndex(
+            model_name="slackpost",
+            index=models.Index(fields=["lane"], name="slack_post_by_lane"),
+        ),
+        migrations.AddIndex(
             model_name="supportrun",
             index=models.Index(
                 condition=models.Q(("due_at__isnull", False)), fields=["due_at"], name="run_due"
@@ -1574,6 +1757,16 @@ class Migration(migrations.Migration):
             model_name="supportrun",
             constraint=models.CheckConstraint(
                 condition=models.Q(("desk__in", ["shop", "it"])), name="supportrun_known_desk"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="slackthread",
+            index=models.Index(fields=["channel", "thread_ts"], name="slack_thread_by_place"),
+        ),
+        migrations.AddIndex(
+            model_name="slackthread",
+            index=models.Index(
+                fields=["direct_channel", "direct_ts"], name="slack_thread_by_direct"
             ),
         ),
         migrations.AddIndex(
@@ -1640,6 +1833,18 @@ class Migration(migrations.Migration):
             constraint=models.CheckConstraint(
                 condition=models.Q(("priority__in", ["low", "normal", "high", "urgent"])),
                 name="ticket_known_priority",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="slackcard",
+            index=models.Index(
+                condition=models.Q(("is_final", False)), fields=["call"], name="slack_card_open"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="slackcard",
+            constraint=models.UniqueConstraint(
+                fields=("call", "verdict"), name="one_card_a_verdict"
             ),
         ),
         migrations.AddIndex(

@@ -9,6 +9,7 @@ from support.models.operations import Controls, Email
 from support.models.orders import Order, Payment, Refund
 from support.models.rules import Rule
 from support.models.runs import Desk, Message, SupportRun
+from support.models.slack import SlackCard, SlackEvent, SlackPost, SlackThread
 from support.models.tickets import Ticket, TicketNote
 
 __all__ = [
@@ -30,6 +31,10 @@ __all__ = [
     "Prompt",
     "Refund",
     "Rule",
+    "SlackCard",
+    "SlackEvent",
+    "SlackPost",
+    "SlackThread",
     "SupportRun",
     "System",
     "Ticket",

@@ -23,6 +23,8 @@ from support.services.locking import locked
 log = logging.getLogger(__name__)
 
 BATCH = 200
+# How long a card in Slack is given to appear, before approvers are emailed instead.
+CARD_TIME = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,9 @@ def _unannounced() -> list[QuerySet[Any]]:
     long_ago = timezone.now() - timedelta(hours=settings.SUPPORT_REMINDER_HOURS)
     due = Q(alerts_sent=0) | Q(alerts_sent=1, created_at__lte=long_ago)
     asked = Q(state=ToolCall.State.PENDING, verdict=Verdict.ASK) | Q(state=ToolCall.State.UNKNOWN)
+    if settings.SLACK_BOT_TOKEN and settings.SLACK_APPROVALS_CHANNEL:
+        just_now = timezone.now() - CARD_TIME
+        asked &= ~Q(state=ToolCall.State.PENDING, run__desk=Desk.IT, created_at__gt=just_now)
     replies = Message.objects.filter(run=OuterRef("run"), role=Message.Role.STAFF)
     unattended = Q(alerts_sent=0) | ~Exists(replies.filter(created_at__gt=long_ago))
     return [
@@ -132,6 +137,8 @@ def tell_those_who_left() -> None:
                 created_at__gte=run.unseen_since, role__in=[Message.Role.STAFF, Message.Role.NOTICE]
             )
             run.unseen_since = None
+            if settings.SLACK_BOT_TOKEN and hasattr(run, "slack_thread"):
+                continue  # Its thread is told.
             if run.customer.email and run.customer.is_active and news:
                 subject = f"News from {settings.SUPPORT_STORE_NAME} support"
                 outbox.queue(run.customer.email, subject, "news", run=run, messages=news)

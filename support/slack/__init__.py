@@ -1,0 +1,1 @@
+"""The IT desk in Slack. The loop knows nothing of it: events become rows, and rows become posts."""

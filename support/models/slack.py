@@ -1,0 +1,124 @@
+"""What Slack has told us, where each conversation lives there, and what we have yet to post."""
+
+import uuid
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+
+def _slack_id() -> "models.CharField[str, str]":
+    """An id or a timestamp of Slack's. A timestamp names a message, so it stays text."""
+    return models.CharField(max_length=32, blank=True)
+
+
+class SlackWork(models.Model):
+    """A row that a worker must act on. Those that share a lane are taken one by one, in order."""
+
+    lane = models.CharField(max_length=80)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    # Null once it is done.
+    due_at = models.DateTimeField(null=True, blank=True, default=timezone.now)
+    attempts = models.PositiveIntegerField(default=0)
+
+    channel = _slack_id()
+    thread_ts = _slack_id()
+    slack_user = _slack_id()
+    text = models.TextField(blank=True)
+
+    class Meta:
+        abstract = True
+
+
+class SlackEvent(SlackWork):
+    """A message or a click. Once handled it keeps no text or person, and only stops repeats."""
+
+    class Kind(models.TextChoices):
+        DIRECT = "direct"
+        MENTION = "mention"
+        FOLLOW_UP = "follow_up"
+        APPROVE = "approve"
+        DECLINE = "decline"
+
+    key = models.CharField(max_length=120, unique=True)
+    kind = models.CharField(max_length=10, choices=Kind)
+    button = models.CharField(max_length=40, blank=True, help_text="A call's id and version.")
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(
+                name="slack_event_waiting", fields=["lane"], condition=Q(due_at__isnull=False)
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class SlackThread(models.Model):
+    """One person's part in one thread."""
+
+    run = models.OneToOneField("SupportRun", models.CASCADE, related_name="slack_thread")
+    slack_user = _slack_id()
+    channel = _slack_id()
+    thread_ts = _slack_id()
+    # Where it goes on in private. The same place, if it began as a direct message.
+    direct_channel = _slack_id()
+    direct_ts = _slack_id()
+    revision = models.PositiveIntegerField(default=0, help_text="Of the run, as last relayed.")
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(name="slack_thread_by_place", fields=["channel", "thread_ts"]),
+            models.Index(name="slack_thread_by_direct", fields=["direct_channel", "direct_ts"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.channel} {self.thread_ts}"
+
+
+class SlackCard(models.Model):
+    """A call as shown to those who decide it: the approvers' channel, or its caller alone."""
+
+    call = models.ForeignKey("ToolCall", models.CASCADE, related_name="slack_cards", db_index=False)
+    verdict = models.CharField(max_length=10, help_text="The verdict that it was posted for.")
+    channel = _slack_id()
+    ts = _slack_id()
+    revision = models.PositiveIntegerField(default=0, help_text="Of the call, as last drawn.")
+    is_final = models.BooleanField(default=False)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [
+            models.Index(name="slack_card_open", fields=["call"], condition=Q(is_final=False))
+        ]
+        constraints = [
+            models.UniqueConstraint(name="one_card_a_verdict", fields=["call", "verdict"])
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.channel} {self.ts}"
+
+
+class SlackPost(SlackWork):
+    """Stored before it is sent, and deleted once it has gone.
+
+    With no channel it is a direct message to `slack_user`. With both, only that person sees it.
+    """
+
+    # Travels with the message, so that it can be recognised in Slack after a crash.
+    mark = models.UUIDField(default=uuid.uuid4)
+    may_have_gone = models.BooleanField(default=False)
+    blocks = models.JSONField(default=list, blank=True)
+    thread = models.ForeignKey(SlackThread, models.CASCADE, null=True, related_name="posts")
+    card = models.ForeignKey(SlackCard, models.CASCADE, null=True, related_name="posts")
+    error = models.CharField(max_length=300, blank=True)
+
+    class Meta:
+        default_permissions = ()
+        indexes = [models.Index(name="slack_post_by_lane", fields=["lane"])]
+
+    def __str__(self) -> str:
+        return str(self.mark)

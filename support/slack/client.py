@@ -1,0 +1,85 @@
+"""Slack's Web API, with its failures sorted by what they tell us about the effect."""
+
+from datetime import timedelta
+from functools import cache
+from http.client import HTTPException
+from typing import Any
+
+from django.conf import settings
+
+from support.backends.errors import BackendError, NoAnswer, Rejected
+from support.models import SlackPost
+from support.services.locking import release_connection
+
+TIMEOUT_SECONDS = 10
+
+_SLACKS_FAULT = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
+# An operator can mend these, so nothing is given up because of them.
+_OUR_SET_UP = {"invalid_auth", "not_authed", "token_revoked", "account_inactive", "missing_scope"}
+
+
+class NotNow(BackendError):
+    """Slack did nothing, and may do it later."""
+
+    def __init__(self, message: str, wait: timedelta | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+def call(method: str, **arguments: Any) -> dict[str, Any]:
+    from slack_sdk import WebClient
+    from slack_sdk.errors import SlackApiError
+
+    release_connection()
+    web = WebClient(
+        settings.SLACK_BOT_TOKEN,
+        settings.SLACK_API_URL or WebClient.BASE_URL,
+        timeout=TIMEOUT_SECONDS,
+        retry_handlers=[],  # Its own would post again after a dropped connection.
+    )
+    try:
+        return dict(getattr(web, method)(**arguments).data)
+    except (OSError, HTTPException) as error:
+        raise NoAnswer(f"Slack did not answer ({type(error).__name__}).") from error
+    except SlackApiError as error:
+        raise _sorted(method, error.response) from error
+
+
+def _sorted(method: str, response: Any) -> BackendError:
+    if response.status_code == 429:
+        seconds = int(response.headers.get("Retry-After", 1))
+        return NotNow(f"Slack asked us to wait {seconds} s.", timedelta(seconds=seconds))
+    code = str(response.get("error"))
+    # Slack's own refusals are a 200 with one word. Anything else came from something between us.
+    if response.status_code != 200 or code in _SLACKS_FAULT or not code.isidentifier():
+        return NoAnswer(f"Slack failed to answer (status {response.status_code}).")
+    refusal = f"Slack refused {method.replace('_', '.')}: {code}."
+    return NotNow(refusal) if code in _OUR_SET_UP else Rejected(refusal)
+
+
+def ourselves() -> dict[str, Any]:
+    """Our workspace's `team_id` and the bot's `user_id`."""
+    return _owner_of(settings.SLACK_BOT_TOKEN)
+
+
+@cache
+def _owner_of(token: str) -> dict[str, Any]:
+    return call("auth_test")
+
+
+def check() -> str:
+    if not settings.SLACK_SIGNING_SECRET:
+        raise Rejected("SLACK_SIGNING_SECRET is not set, so no event is accepted.")
+    found = f"It answers, for the workspace {call('auth_test')['team']}."
+    if held_up := SlackPost.objects.exclude(error="").order_by("id").last():
+        raise NotNow(f"Messages are held up. {held_up.error}")
+    if not settings.SLACK_APPROVALS_CHANNEL:
+        return f"{found} SLACK_APPROVALS_CHANNEL is not set, so approvers get no cards."
+    try:
+        channel = call("conversations_info", channel=settings.SLACK_APPROVALS_CHANNEL)["channel"]
+    except Rejected as refusal:
+        advice = "SLACK_APPROVALS_CHANNEL must be the id of a private channel that the app is in."
+        raise Rejected(f"{refusal} {advice}") from refusal
+    if not channel.get("is_private"):
+        raise Rejected(f"#{channel['name']} is public, so anyone could read the approval cards.")
+    return f"{found} Cards go to #{channel['name']}."

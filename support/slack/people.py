@@ -1,0 +1,21 @@
+"""Who a Slack user is here. Asked afresh each time, so that a change on either side counts."""
+
+from accounts.models import User
+from support.backends.errors import Rejected
+from support.slack import client
+
+
+def account_of(slack_user: str) -> User | None:
+    """The one active account with the address that our own workspace has confirmed for them."""
+    workspace = client.ourselves()["team_id"]
+    try:
+        person = client.call("users_info", user=slack_user)["user"]
+    except Rejected:
+        return None
+    address = person.get("profile", {}).get("email")
+    # Another workspace's admins can give their people any address.
+    is_ours = person.get("team_id") == workspace and not person.get("is_stranger")
+    if not (is_ours and address and person.get("is_email_confirmed")) or person.get("deleted"):
+        return None
+    accounts = list(User.objects.filter(email__iexact=address, is_active=True)[:2])
+    return accounts[0] if len(accounts) == 1 else None
