@@ -1,0 +1,241 @@
+"""A Slack workspace on loopback: its Web API, and the signed requests that it sends an app.
+
+It grants only the scopes in our manifest, and holds messages to Slack's documented limits.
+A channel's id starts with C if it is public, G if private, and D for direct messages.
+"""
+
+import hashlib
+import hmac
+import itertools
+import json
+import re
+import time
+from collections import defaultdict, deque
+from pathlib import Path
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from tests.fakes.server import FakeServer, HangUp, json_response
+
+TOKEN, SECRET = "xoxb-a-test-token", "a-signing-secret"
+TEAM, BOT, HELP, APPROVALS = "TOURS", "UBOT", "CHELP", "GAPPROVALS"
+
+MANIFEST = json.loads((Path(__file__).parents[2] / "docs/slack-manifest.json").read_text())
+SCOPES = set(MANIFEST["oauth_config"]["scopes"]["bot"])
+HISTORY = {"C": "channels:history", "G": "groups:history", "D": "im:history"}
+
+
+class Refusal(Exception):
+    pass
+
+
+def require(condition, error):
+    if not condition:
+        raise Refusal(error)
+
+
+def slack_id(name):
+    return f"U{name.upper().replace('_', '')}"
+
+
+def signed(payload, *, secret=SECRET, age=0):
+    """The body and headers that Slack would send."""
+    if isinstance(payload, bytes):
+        body, kind = payload, "application/json"
+    elif payload["type"] in ("block_actions", "view_submission"):
+        body = urlencode({"payload": json.dumps(payload)}).encode()
+        kind = "application/x-www-form-urlencoded"
+    else:
+        body, kind = json.dumps(payload).encode(), "application/json"
+    at = str(int(time.time()) - age)
+    digest = hmac.new(secret.encode(), b"v0:%b:%b" % (at.encode(), body), hashlib.sha256)
+    return body, {
+        "Content-Type": kind,
+        "X-Slack-Request-Timestamp": at,
+        "X-Slack-Signature": f"v0={digest.hexdigest()}",
+    }
+
+
+def buttons(message):
+    rows = [block for block in message["blocks"] if block["type"] == "actions"]
+    return {button["text"]["text"]: button for row in rows for button in row["elements"]}
+
+
+def texts(blocks):
+    """The text objects that people read, buttons apart."""
+    for block in blocks:
+        if block["type"] != "actions":
+            yield from block.get("elements") or [block["text"]]
+
+
+def shown(message):
+    return "\n".join(text["text"] for text in texts(message["blocks"])) or message["text"]
+
+
+class FakeSlack(FakeServer):
+    """`mishaps[method]` queues what befalls its next calls: an error's name, a number of seconds
+    to wait (a 429), "outage" (a 503), or "lost answer" (it acts, then hangs up).
+    """
+
+    def __init__(self):
+        super().__init__()
+        self.people, self.messages, self.whispers, self.forms = {}, [], [], []
+        self.channels, self.mishaps = {HELP, APPROVALS}, defaultdict(deque)
+        self._triggers, self._count = set(), itertools.count(1)
+
+    @property
+    def environment(self):
+        return {
+            "SLACK_BOT_TOKEN": TOKEN,
+            "SLACK_SIGNING_SECRET": SECRET,
+            "SLACK_API_URL": f"{self.url}/api/",
+            "SLACK_APPROVALS_CHANNEL": APPROVALS,
+        }
+
+    def add_person(self, name, **fields):
+        usual = {"team_id": TEAM, "is_email_confirmed": True, "deleted": False}
+        profile = {"email": f"{name}@example.com"}
+        self.people[slack_id(name)] = {"id": slack_id(name), "profile": profile, **usual, **fields}
+        self.channels.add(self.direct(name))
+
+    def direct(self, name):
+        return f"D{slack_id(name)}"
+
+    def posted(self, channel, thread_ts=None):
+        here = [message for message in self.messages if message["channel"] == channel]
+        return [message for message in here if thread_ts in (None, message.get("thread_ts"))]
+
+    def _ts(self):
+        return f"{int(time.time())}.{next(self._count):06}"
+
+    # What Slack sends
+
+    def events(self, name, text, channel=HELP, thread_ts=None, **more):
+        """A message's events: two, if it mentions the app in a channel."""
+        event = {"user": slack_id(name), "text": text, "channel": channel, "ts": self._ts(), **more}
+        event |= {"thread_ts": thread_ts} if thread_ts else {}
+        kind = {"C": "channel", "G": "group", "D": "im"}[channel[0]]
+        events = [{"type": "message", "channel_type": kind, **event}]
+        if f"<@{BOT}>" in text and kind != "im":
+            events.append({"type": "app_mention", **event})
+        envelope = {"type": "event_callback", "team_id": TEAM}
+        envelope["authorizations"] = [{"team_id": TEAM, "user_id": BOT, "is_bot": True}]
+        return [{**envelope, "event_id": f"Ev{next(self._count)}", "event": e} for e in events]
+
+    def click(self, name, message, label):
+        self._triggers.add(trigger := f"trigger.{self._ts()}")
+        return {
+            "type": "block_actions",
+            "team": {"id": TEAM},
+            "user": {"id": slack_id(name), "team_id": TEAM},
+            "channel": {"id": message["channel"]},
+            "trigger_id": trigger,
+            "actions": [{**buttons(message)[label], "block_id": "b", "action_ts": self._ts()}],
+        }
+
+    def submit(self, name, form, text):
+        [field] = form["blocks"]
+        values = {field["block_id"]: {field["element"]["action_id"]: {"value": text}}}
+        return {
+            "type": "view_submission",
+            "team": {"id": TEAM},
+            "user": {"id": slack_id(name), "team_id": TEAM},
+            "view": {**form, "state": {"values": values}},
+        }
+
+    # What Slack answers
+
+    def respond(self, request):
+        url = urlsplit(request.path)
+        method = url.path.removeprefix("/api/")
+        is_json = request.headers.get_content_type() == "application/json"
+        arguments = request.json if is_json else dict(parse_qsl(request.body.decode() or url.query))
+        mishap = self.mishaps[method].popleft() if self.mishaps[method] else None
+        if isinstance(mishap, int):
+            wait = {"Retry-After": str(mishap)}
+            return json_response({"ok": False, "error": "ratelimited"}, 429, wait)
+        if mishap == "outage":
+            return json_response({}, 503)
+        try:
+            require(request.headers["Authorization"] == f"Bearer {TOKEN}", "invalid_auth")
+            require(mishap in (None, "lost answer"), mishap)
+            require(
+                "channel" not in arguments or arguments["channel"] in self.channels,
+                "channel_not_found",
+            )
+            answer = getattr(self, f"_{method.replace('.', '_')}")(**arguments)
+        except Refusal as refusal:
+            return json_response({"ok": False, "error": str(refusal)})
+        if mishap:
+            raise HangUp
+        return json_response({"ok": True, **answer})
+
+    def _auth_test(self):
+        return {"team": "Example", "team_id": TEAM, "user_id": BOT, "bot_id": "BBOT"}
+
+    def _users_info(self, user):
+        require({"users:read", "users:read.email"} <= SCOPES, "missing_scope")
+        require(user in self.people, "user_not_found")
+        return {"user": self.people[user]}
+
+    def _conversations_info(self, channel):
+        require("groups:read" in SCOPES, "missing_scope")
+        return {"channel": {"name": channel[1:].lower(), "is_private": channel[0] == "G"}}
+
+    def _conversations_open(self, users):
+        require("im:write" in SCOPES, "missing_scope")
+        require(users in self.people, "user_not_found")
+        return {"channel": {"id": f"D{users}"}}
+
+    def _conversations_replies(self, channel, ts, oldest, include_all_metadata="0", cursor="0"):
+        require(HISTORY[channel[0]] in SCOPES, "missing_scope")
+        found = [m for m in self.posted(channel) if m.get("thread_ts") == ts]
+        found = [m for m in found if float(m["ts"]) > float(oldest)]
+        start = int(cursor)
+        page = found[start : start + 1]  # Slack may give fewer than were asked for.
+        if include_all_metadata not in ("1", "true"):
+            page = [{**message, "metadata": {}} for message in page]
+        more = str(start + 1) if found[start + 1 :] else ""
+        return {"messages": page, "response_metadata": {"next_cursor": more}}
+
+    def _conversations_history(self, **query):
+        return self._conversations_replies(ts=None, **query)
+
+    def _chat_postMessage(self, channel, text, blocks=(), **more):
+        check_message(text, blocks)
+        assert more["unfurl_links"] is more["unfurl_media"] is False
+        message = {"channel": channel, "ts": self._ts(), "text": text, "blocks": blocks, **more}
+        self.messages.append(message)
+        return {"channel": channel, "ts": message["ts"]}
+
+    def _chat_update(self, channel, ts, text, blocks):
+        check_message(text, blocks)
+        found = [message for message in self.posted(channel) if message["ts"] == ts]
+        require(found, "message_not_found")
+        found[0].update(text=text, blocks=blocks)
+        return {"channel": channel, "ts": ts}
+
+    def _chat_postEphemeral(self, channel, user, text, thread_ts=None):
+        check_message(text, [])
+        self.whispers.append((user, text))
+        return {"message_ts": self._ts()}
+
+    def _views_open(self, trigger_id, view):
+        require(trigger_id in self._triggers, "invalid_trigger_id")
+        self._triggers.remove(trigger_id)
+        assert len(view["title"]["text"]) <= 24
+        assert len(view["private_metadata"]) <= 3000
+        self.forms.append({**view, "id": f"V{next(self._count)}"})
+        return {"view": self.forms[-1]}
+
+
+def check_message(text, blocks):
+    """Assertions and not refusals, since no message of ours should ever break these."""
+    require("chat:write" in SCOPES, "missing_scope")
+    assert 0 < len(text) <= 4000
+    assert len(blocks) <= 50
+    for part in texts(blocks):
+        assert 0 < len(part["text"]) <= 3000
+        assert part["type"] == "plain_text" or part["verbatim"], "Slack would link a bare @here"
+    for written in [text, *(part["text"] for part in texts(blocks))]:
+        unlinked = re.sub(r"<https?://[^<>|]+(\|Open in the console)?>", "", written)
+        assert not {"<", ">"} & set(unlinked), f"A mention or a disguised link: {written}"
