@@ -7,9 +7,11 @@ from django.conf import settings
 from support.providers.anthropic import AnthropicProvider
 from support.providers.base import Provider, Rejected
 from support.providers.builtin import BuiltinProvider
+from support.providers.openai import OpenAIProvider
 from support.search import embeddings
 
 _anthropic = lru_cache(maxsize=4)(AnthropicProvider)
+_openai = lru_cache(maxsize=4)(OpenAIProvider)
 _builtin = lru_cache(maxsize=1)(BuiltinProvider)
 
 
@@ -28,4 +30,13 @@ def named(model: str) -> Provider:
             base_url=settings.ANTHROPIC_BASE_URL,
             timeout=settings.SUPPORT_MODEL_TIMEOUT_SECONDS,
         )
-    raise Rejected(f"SUPPORT_MODEL is {model!r}; it must be anthropic:NAME or builtin.")
+    if kind == "openai" and name:
+        return _openai(
+            name=name,
+            api_key=settings.OPENAI_API_KEY,
+            base_url=settings.OPENAI_BASE_URL,
+            timeout=settings.SUPPORT_MODEL_TIMEOUT_SECONDS,
+        )
+    raise Rejected(
+        f"SUPPORT_MODEL is {model!r}; it must be anthropic:NAME, openai:NAME or builtin."
+    )

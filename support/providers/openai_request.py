@@ -1,0 +1,156 @@
+"""Our request in the form that a Chat Completions server takes.
+
+Servers cache by prefix, so an earlier turn is rendered the same way whatever follows it.
+"""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from support.providers.base import Entry, Notice, Request, Text, ToolResult, ToolSpec, ToolUse
+
+Json = dict[str, Any]
+
+# What Google has callers send with a call that Gemini did not make.
+UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+# OpenAI refuses these at the top of a schema. The guardrail checks them all the same.
+COMBINATORS = ("anyOf", "oneOf", "allOf", "not", "enum")
+VALID_ID = re.compile(r"[!-~]{1,40}")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """Where servers differ. Each default is the choice that, if wrong, a server complains of."""
+
+    takes_temperature: bool = True
+    takes_stream_options: bool = True
+    # Ollama would ignore `max_completion_tokens` without a word.
+    limit_name: str = "max_tokens"
+    must_not_reason: bool = False
+    wants_signatures: bool = False
+
+    def corrected(self, complaint: str) -> "Dialect":
+        """The dialect that a refusal asks for, or this one if it asks for none."""
+        if "thought_signature" in complaint and not self.wants_signatures:
+            return replace(self, wants_signatures=True)
+        if "max_completion_tokens" in complaint and self.limit_name == "max_tokens":
+            return replace(self, limit_name="max_completion_tokens")
+        if "stream_options" in complaint and self.takes_stream_options:
+            return replace(self, takes_stream_options=False)
+        if "temperature" in complaint and self.takes_temperature:
+            return replace(self, takes_temperature=False)
+        if "reasoning_effort" in complaint and not self.must_not_reason:
+            # A model may have refused a temperature only because it was reasoning.
+            return replace(self, must_not_reason=True, takes_temperature=True)
+        return self
+
+
+def request_body(request: Request, dialect: Dialect, *, name: str, author: str) -> Json:
+    """`author` marks the native turns that this server and model wrote."""
+    body: Json = {
+        "model": name,
+        "messages": _messages(request, dialect, author),
+        "stream": True,
+        dialect.limit_name: request.max_tokens,
+    }
+    if request.tools:
+        body["tools"] = [_tool(tool) for tool in request.tools]
+    if dialect.takes_temperature:
+        body["temperature"] = 0
+    if dialect.takes_stream_options:
+        body["stream_options"] = {"include_usage": True}
+    if dialect.must_not_reason:
+        body["reasoning_effort"] = "none"
+    return body
+
+
+def _tool(tool: ToolSpec) -> Json:
+    schema = json.loads(json.dumps(tool.schema), object_hook=_length_in_words)
+    schema = {key: value for key, value in schema.items() if key not in COMBINATORS}
+    schema.setdefault("properties", {})
+    function = {"name": tool.name, "description": tool.description, "parameters": schema}
+    return {"type": "function", "function": function}
+
+
+def _length_in_words(schema: Json) -> Json:
+    """llama.cpp makes a grammar of the schemas, and gives it up if a string may be long."""
+    if isinstance(schema.get("maxLength"), int):
+        limit = f"At most {schema.pop('maxLength')} characters."
+        schema["description"] = f"{schema.get('description', '')} {limit}".strip()
+    return schema
+
+
+def _messages(request: Request, dialect: Dialect, author: str) -> list[Json]:
+    messages: list[Json] = []
+    # One message, since many chat templates allow no second one.
+    if system := f"{request.system}\n\n{request.briefing}".strip():
+        messages.append({"role": "system", "content": system})
+    ids: dict[str, str] = {}
+    for entry in request.history:
+        if entry.role == "user":
+            _add_user(messages, entry, ids)
+        else:
+            is_own = isinstance(entry.native, dict) and entry.native.get("author") == author
+            _add_assistant(messages, entry, entry.native if is_own else {}, ids, dialect)
+    if messages[-1]["role"] == "assistant":
+        # Another model paused here, and this protocol has no way to resume a turn.
+        messages.append({"role": "user", "content": "Go on."})
+    return messages
+
+
+def _add_user(messages: list[Json], entry: Entry, ids: dict[str, str]) -> None:
+    for part in entry.parts:
+        if isinstance(part, ToolResult):
+            content = part.content if part.content.strip() else "(no output)"
+            messages.append({"role": "tool", "tool_call_id": ids[part.call_id], "content": content})
+    for text in _texts(entry):
+        if not messages or messages[-1]["role"] != "user":
+            messages.append({"role": "user", "content": text})
+            continue
+        # Templates want roles to alternate. Parts keep a person's words apart from our notices.
+        earlier = messages[-1]["content"]
+        parts = [{"type": "text", "text": earlier}] if isinstance(earlier, str) else earlier
+        messages[-1]["content"] = [*parts, {"type": "text", "text": text}]
+
+
+def _add_assistant(
+    messages: list[Json], entry: Entry, native: Json, ids: dict[str, str], dialect: Dialect
+) -> None:
+    texts = _texts(entry)
+    uses = [part for part in entry.parts if isinstance(part, ToolUse)]
+    if not texts and not uses:
+        return
+    if messages and messages[-1]["role"] == "assistant":
+        texts.insert(0, messages.pop()["content"])
+    message: Json = {"role": "assistant", "content": "\n\n".join(texts)}
+    messages.append(message)
+    if not uses:
+        return
+    calls = message["tool_calls"] = []
+    for use, extra in zip(uses, native.get("extra_content") or [None] * len(uses), strict=True):
+        is_new = use.provider_id not in ids.values()
+        is_usable = native and is_new and VALID_ID.fullmatch(use.provider_id)
+        ids[use.id] = use.provider_id if is_usable else _short(use.id)
+        calls.append(_call(use, ids[use.id]) | ({"extra_content": extra} if extra else {}))
+    if dialect.wants_signatures:
+        calls[0].setdefault("extra_content", UNSIGNED)
+    if reasoning := native.get("reasoning_content"):
+        message["reasoning_content"] = reasoning
+
+
+def _call(use: ToolUse, wire_id: str) -> Json:
+    """Servers refuse a history that repeats a model's own bad name or broken arguments."""
+    name = re.sub(r"[^a-zA-Z0-9_-]", "_", use.name)[:64]
+    arguments = json.dumps(use.input if isinstance(use.input, dict) else {}, ensure_ascii=False)
+    return {"id": wire_id, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+def _short(call_id: str) -> str:
+    """Nine letters and digits, which is all that Mistral's templates take."""
+    return hashlib.sha256(call_id.encode()).hexdigest()[:9]
+
+
+def _texts(entry: Entry) -> list[str]:
+    return [p.text for p in entry.parts if isinstance(p, Text | Notice) and p.text.strip()]
