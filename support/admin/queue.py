@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 
-from support.admin import cells, confirmation, evidence, review
+from support.admin import cells, confirmation, evidence, review, unknowns
 from support.admin.base import EvidenceAdmin, ShowFilter, staff_of, visible_desks, worked_desks
 from support.models import ToolCall
 from support.services import approvals, cards
@@ -71,7 +71,7 @@ class QueueAdmin(EvidenceAdmin[ToolCall]):
         return ["-created_at" if _shows_history(request) else "created_at"]
 
     def get_list_display(self, request: HttpRequest) -> Any:
-        columns = ["request", "customer", "asked", "progress"]
+        columns = ["request", "person", "asked", "progress"]
         can_decide = self.has_decide_permission(request) and not _shows_history(request)
         return [*columns, "decide"] if can_decide else columns
 
@@ -85,7 +85,7 @@ class QueueAdmin(EvidenceAdmin[ToolCall]):
         return format_html("<strong>{}</strong>{}", title, cells.warnings(warnings))
 
     @admin.display
-    def customer(self, call: ToolCall) -> str:
+    def person(self, call: ToolCall) -> str:
         return str(call.run.customer)
 
     @admin.display(ordering="created_at")
@@ -141,4 +141,6 @@ class QueueAdmin(EvidenceAdmin[ToolCall]):
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
-        return review.respond(self, request, self.find(request, object_id))
+        call = self.find(request, object_id)
+        page = unknowns if unknowns.handles(request, call) else review
+        return page.respond(self, request, call)
