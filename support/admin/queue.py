@@ -142,5 +142,5 @@ class QueueAdmin(EvidenceAdmin[ToolCall]):
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
         call = self.find(request, object_id)
-        page = unknowns if unknowns.handles(request, call) else review
-        return page.respond(self, request, call)
+        respond = unknowns.respond if unknowns.handles(request, call) else review.respond
+        return respond(self, request, call)

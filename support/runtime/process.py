@@ -109,6 +109,8 @@ def _warm_up() -> None:
     try:
         if settings.SUPPORT_MODEL != "builtin":
             __import__(settings.SUPPORT_MODEL.partition(":")[0])
+        if settings.STRIPE_API_KEY:
+            __import__("stripe")
         articles.warm()
     except Exception:
         log.exception("Warming up failed")

@@ -50,9 +50,12 @@ def share_spent(present: Controls) -> float:
 
 
 def price_of(model: str) -> tuple[float, float]:
-    """An unlisted Claude is priced as the dearest listed model, so that the limit still holds."""
+    """An unlisted model that needs a key costs as the dearest listed one, so the limit holds."""
+    is_paid = model.startswith("anthropic:") or (
+        model.startswith("openai:") and bool(settings.OPENAI_API_KEY)
+    )
     prices: dict[str, tuple[float, float]] = settings.SUPPORT_PRICES
-    return prices.get(model, max(prices.values()) if model.startswith("anthropic:") else (0, 0))
+    return prices.get(model, max(prices.values()) if is_paid else (0, 0))
 
 
 def microdollars(model: str, usage: Usage) -> int:
