@@ -95,7 +95,7 @@ def database(url: str, *, data_dir: Path, pool_size: int) -> dict[str, Any]:
     elif config.get("ENGINE") == "django.db.backends.postgresql":
         options.setdefault("connect_timeout", 5)
         options["pool"] = {"min_size": 1, "max_size": pool_size, "timeout": 15}
-        config["CONN_HEALTH_CHECKS"] = True
+        config["ENGINE"] = "config.postgresql"
     else:
         raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://.")
     return config

@@ -6,11 +6,18 @@ it once, and leave values to Django's fields. They send no signals. Elsewhere, u
 
 import uuid
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, LiteralString, TypeVar
 
+import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model
+from django.db.backends.postgresql.base import ServerBindingCursor
+from django.db.backends.utils import CursorWrapper
+from django.db.models import BooleanField, CharField, ForeignKey, IntegerField, Model, TextField
+from django.db.models.base import ModelState
+
+_MOMENT = psycopg.adapters.types["timestamptz"].oid
+_MOMENT_LOADER: Any = psycopg.adapters.get_loader(_MOMENT, psycopg.pq.Format.TEXT)
 
 Row = TypeVar("Row", bound=Model)
 
@@ -42,14 +49,36 @@ def update(row: Model, names: Iterable[str] | None = None) -> None:
 
 
 def execute(sql: str, *params: object) -> None:
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(sql, _bound(params))
+    _executed(sql, params)
 
 
 def fetch(sql: str, *params: object) -> list[tuple[Any, ...]]:
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(sql, _bound(params))
-        return list(cursor.fetchall())
+    return list(_executed(sql, params).fetchall())
+
+
+def _executed(sql: str, params: Iterable[object]) -> CursorWrapper:
+    database = connections[DEFAULT_DB_ALIAS]
+    if database.vendor == "postgresql":
+        database.ensure_connection()
+        wrap = database.make_debug_cursor if database.queries_logged else database.make_cursor
+        with database.wrap_database_errors:
+            cursor, sql = _kept_cursor(database.connection, sql)
+        cursor = wrap(cursor)
+    else:
+        cursor = database.cursor()
+    cursor.execute(sql, _bound(params))
+    return cursor
+
+
+def _kept_cursor(connection: Any, sql: str) -> tuple[Any, str]:
+    """One for each statement: given the very same text again, it keeps its adapters."""
+    kept = vars(connection).setdefault("statement_cursors", {})
+    if sql not in kept:
+        cursor = ServerBindingCursor(connection)
+        # Sessions are in UTC, so psycopg's compiled loader gives what Django's slow one would.
+        cursor.adapters.register_loader(_MOMENT, _MOMENT_LOADER)
+        kept[sql] = cursor, sql
+    return kept[sql]
 
 
 @cache
@@ -64,18 +93,32 @@ def rows_of(model: type[Row], records: Iterable[Sequence[Any]]) -> list[Row]:
         values = list(record[: len(names)])
         for position, column, convert in _converters(model):
             values[position] = convert(values[position], column, database)
-        rows.append(model.from_db(DEFAULT_DB_ALIAS, names, values))
+        # As unpickling does. The constructor would send signals and set each field in turn.
+        row, state = model.__new__(model), ModelState()
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
+        vars(row).update(zip(names, values, strict=True), _state=state)
+        rows.append(row)
     return rows
 
 
 def _bound(params: Iterable[object]) -> list[Any]:
     # SQLite keeps a UUID as hex, which PostgreSQL takes too.
-    return [param.hex if isinstance(param, uuid.UUID) else param for param in params]
+    return [param.hex if type(param) is uuid.UUID else param for param in params]
 
 
 def _values(row: Model, names: Iterable[str]) -> list[Any]:
-    database, fields = connections[DEFAULT_DB_ALIAS], _fields(type(row))
-    return [fields[name].get_db_prep_save(getattr(row, name), database) for name in names]
+    database, prepared = connections[DEFAULT_DB_ALIAS], _preparers(type(row))
+    return [
+        prepared[name](getattr(row, name), database) if name in prepared else getattr(row, name)
+        for name in names
+    ]
+
+
+@cache
+def _preparers(model: type[Model]) -> dict[str, Any]:
+    """Of the fields whose values a driver cannot take as they are."""
+    plain = (CharField, TextField, IntegerField, BooleanField, ForeignKey)
+    return {n: f.get_db_prep_save for n, f in _fields(model).items() if not isinstance(f, plain)}
 
 
 @cache
@@ -111,6 +154,7 @@ def _insert_sql(model: type[Model], names: tuple[str, ...]) -> str:
     return f"INSERT INTO {table} ({_quoted(names)}) VALUES ({marks}) RETURNING id"  # noqa: S608
 
 
+@lru_cache(maxsize=512)
 def _update_sql(model: type[Model], names: tuple[str, ...]) -> str:
     assignments = ", ".join(f'"{name}" = %s' for name in names)
     return f"UPDATE {model._meta.db_table} SET {assignments} WHERE id = %s"  # noqa: S608

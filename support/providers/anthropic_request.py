@@ -4,7 +4,6 @@ Thinking signatures and the prompt cache both cover everything that came before,
 here may render an earlier turn or a tool differently because of what was added later.
 """
 
-import json
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -33,16 +32,14 @@ def request_body(request: Request, *, name: str, model: str) -> Json:
     if system := _without_blanks(system):
         body["system"] = system
     if request.tools:
-        body["tools"] = _tools(json.dumps([vars(tool) for tool in request.tools]))
+        body["tools"] = _tools(tuple(request.tools))
     return body
 
 
 @lru_cache(maxsize=64)
-def _tools(definitions: str) -> list[Json]:
-    """Takes JSON, which can be a key: every hop of every run would work out the same answer."""
+def _tools(tools: tuple[ToolSpec, ...]) -> list[Json]:
     from anthropic import transform_schema
 
-    tools = [ToolSpec(**tool) for tool in json.loads(definitions)]
     strict = strict_names(tools)
     return [
         {"name": tool.name, "description": tool.description}

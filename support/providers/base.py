@@ -63,8 +63,10 @@ class Entry:
     native: Any = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ToolSpec:
+    """Hashed by identity, so that what is worked out from it can be cached. Never change one."""
+
     name: str
     description: str
     schema: dict[str, Any]

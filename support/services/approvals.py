@@ -147,7 +147,7 @@ def _approve(call: ToolCall, choice: Choice, decider: Caller) -> None:
         raise Invalid(f"{what}. {judgement.reason}")
     judging.apply(call, judgement)
     _store(call, choice, decider, is_edit=is_edit)
-    if judging.has_enough_approvals(call):
+    if judging.has_enough_approvals(call, just_now=decider):
         call.decided_at = timezone.now()
         calls.approve(call, judgement.arguments, approver_id=decider.id)
     else:

@@ -6,13 +6,14 @@ The run must be locked, and `call.run` must be that same locked object.
 import json
 import logging
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from django.db import OperationalError, transaction
 from django.utils import timezone
 from pydantic import BaseModel
 
-from support.guardrail import Caller, Gate, Judgement, Verdict
+from support.guardrail import Caller, Gate, Judgement, Risk, Verdict
 from support.models import Handoff, Message, SupportRun, ToolCall, statements
 from support.services import audit, escalation, judging, transcript
 from support.text import storable, storable_json
@@ -105,7 +106,8 @@ def approve(call: ToolCall, arguments: BaseModel, *, approver_id: int | None) ->
         save(call)
         return
     try:
-        with transaction.atomic():
+        # A read leaves nothing to take back.
+        with nullcontext() if tool.risk is Risk.READ else transaction.atomic():
             result = tool.run(call, arguments)
     except Failed as failure:
         fail(call, str(failure), others_text=failure.others_text)

@@ -97,8 +97,11 @@ def decisions_on(call: ToolCall) -> list[Decision]:
     return statements.select(Decision, "call_id = %s AND version = %s", call.id, call.version)
 
 
-def has_enough_approvals(call: ToolCall) -> bool:
+def has_enough_approvals(call: ToolCall, *, just_now: Caller | None = None) -> bool:
+    """`just_now` has approved in this transaction."""
     if call.verdict == Verdict.ALLOW:
+        return True
+    if just_now and call.approvals_needed == 1 and not why_not(just_now, call):
         return True
     standing = [
         decision

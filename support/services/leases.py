@@ -42,42 +42,47 @@ def release(run: SupportRun, *, due_at: datetime | None) -> None:
 
 
 class _Keeper:
-    """One thread renews all of a process's leases, and ends when none is left."""
+    """One timer renews all of a process's leases, and is set again while any is held."""
 
     def __init__(self) -> None:
         self._held: set[Lease] = set()
-        self._changed = threading.Condition()
-        self._is_running = False
+        self._idle = threading.Condition()
+        self._timer: threading.Timer | None = None
 
     @contextmanager
     def renewing(self, lease: Lease) -> Iterator[None]:
-        with self._changed:
+        with self._idle:
             self._held.add(lease)
-            if not self._is_running:
-                self._is_running = True
-                threading.Thread(target=self._keep, name="leases", daemon=True).start()
+            self._set_timer()
         try:
             yield
         finally:
-            with self._changed:
+            with self._idle:
                 self._held.discard(lease)
                 if not self._held:
-                    self._changed.notify_all()
+                    self._idle.notify_all()
 
     def wait_until_idle(self, seconds: float) -> bool:
-        with self._changed:
-            return self._changed.wait_for(lambda: not self._held, seconds)
+        with self._idle:
+            return self._idle.wait_for(lambda: not self._held, seconds)
+
+    def _set_timer(self) -> None:
+        interval = settings.SUPPORT_LEASE_SECONDS / 3
+        if self._timer is None or self._timer.interval > interval:
+            self._timer = threading.Timer(interval, self._keep)
+            self._timer.name, self._timer.daemon = "leases", True
+            self._timer.start()
 
     def _keep(self) -> None:
-        while True:
-            with self._changed:
-                if self.wait_until_idle(settings.SUPPORT_LEASE_SECONDS / 3):
-                    self._is_running = False
-                    return
-                held = list(self._held)
-            for lease in held:
-                self._renew(lease)
-            connection.close()
+        with self._idle:
+            if threading.current_thread() is not self._timer:
+                return
+            held, self._timer = list(self._held), None
+            if held:
+                self._set_timer()
+        for lease in held:
+            self._renew(lease)
+        connection.close()
 
     def _renew(self, lease: Lease) -> None:
         # A row at a time, so that waiting for one run's lock never holds another's.

@@ -74,9 +74,9 @@ def created(run: SupportRun) -> Iterator[SupportRun]:
 
 @contextmanager
 def _saving(run: SupportRun) -> Iterator[None]:
-    before = {name: getattr(run, name) for name in _FIELDS}
+    now, before = vars(run), dict(vars(run))
     yield
-    if changed := [name for name in _FIELDS if getattr(run, name) != before[name]]:
+    if changed := [name for name in _FIELDS if now[name] != before[name]]:
         statements.update(run, changed)
 
 

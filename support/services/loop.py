@@ -8,6 +8,7 @@ held but its lease. Killing it at any point leaves rows that the next driver can
 import logging
 import threading
 from contextvars import ContextVar
+from dataclasses import dataclass
 from datetime import datetime
 
 from django.db import connection
@@ -34,11 +35,20 @@ def resume(run_id: RunId) -> None:
         drive(lease)
 
 
-def drive(lease: Lease) -> None:
+@dataclass(frozen=True)
+class Rest:
+    """How a driver left its run."""
+
+    status: str
+    open_calls: list[ToolCall]
+
+
+def drive(lease: Lease) -> Rest | None:
+    """None if it was interrupted."""
     naming = current_run_id.set(str(lease.run_id))
     with leases.keeper.renewing(lease):
         try:
-            _Driver(lease).run()
+            return _Driver(lease).run()
         except LeaseLost:
             log.warning("Another driver took over run %s", lease.run_id)
         except Exception:
@@ -46,6 +56,7 @@ def drive(lease: Lease) -> None:
             _back_off(lease)
         finally:
             current_run_id.reset(naming)
+    return None
 
 
 def drive_in_background(lease: Lease) -> None:
@@ -74,22 +85,22 @@ class _Driver:
         self._hops: hops.Hops | None = None
         self._is_backing_off = False
 
-    def run(self) -> None:
+    def run(self) -> Rest:
         record: Record | None = None
         while True:
             with locked(self._lease.run_id, lease_token=self._lease.token) as run:
                 if record:
                     record(run)
                     self._is_backing_off |= record is hops.retry_later
-                work = self._advance(run)
+                open_calls = calls.open_calls(run)
+                work = self._advance(run, open_calls)
             if work is None:
-                return
+                return Rest(run.status, open_calls)
             release_connection()
             record = work()
 
-    def _advance(self, run: SupportRun) -> Work | None:
+    def _advance(self, run: SupportRun, open_calls: list[ToolCall]) -> Work | None:
         """The next thing to wait for, or None once the lease has been let go."""
-        open_calls = calls.open_calls(run)
         work = self._next_effect(open_calls) or self._next_hop(run, open_calls)
         calls.update_status(run, open_calls)
         if work is None:

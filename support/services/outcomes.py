@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from support.models import Message, SupportRun, ToolCall, statements
-from support.services import loop
+from support.services import calls, loop
 from support.services.leases import Lease
 
 
@@ -31,18 +31,17 @@ class Accepted:
     is_left_to_another: bool = False
 
     def finish(self) -> Outcome:
-        if self.lease:
-            loop.drive(self.lease)
         run_id = self.run_id
-        [(status,)] = statements.fetch(
-            "SELECT status FROM support_supportrun WHERE id = %s", run_id
-        )
-        since = statements.select(Message, "run_id = %s AND revision >= %s", run_id, self.revision)
-        said = [m.text_with_sources for m in since if m.role != Message.Role.USER]
-        waiting = []
-        if status != SupportRun.Status.ACTIVE:
-            waiting = statements.select(ToolCall, "run_id = %s AND state = 'pending'", run_id)
-        return Outcome(status, str(run_id), "\n\n".join(said), list(map(pending_entry, waiting)))
+        rest = loop.drive(self.lease) if self.lease else None
+        if rest is None:
+            [run] = statements.select(SupportRun, "id = %s", run_id)
+            rest = loop.Rest(run.status, calls.open_calls(run))
+        answers = "run_id = %s AND revision >= %s AND role <> 'user'"
+        said = [
+            m.text_with_sources for m in statements.select(Message, answers, run_id, self.revision)
+        ]
+        pending = [pending_entry(c) for c in rest.open_calls if c.state == ToolCall.State.PENDING]
+        return Outcome(str(rest.status), str(run_id), "\n\n".join(said), pending)
 
     def finish_in_background(self) -> None:
         if self.lease:

@@ -56,11 +56,16 @@ def briefing_for(email: str, mark: str) -> str:
 
 
 def store(system: str, tools: Sequence[ToolSpec]) -> str:
-    definitions = json.dumps([vars(tool) for tool in tools])
-    digest = hashlib.sha256(json.dumps([system, definitions]).encode()).hexdigest()
+    definitions, digest = _encoded(system, tuple(tools))
     if not statements.fetch("SELECT 1 FROM support_prompt WHERE digest = %s", digest):
         Prompt.objects.bulk_create([Prompt(digest, system, definitions)], ignore_conflicts=True)
     return digest
+
+
+@lru_cache(maxsize=16)
+def _encoded(system: str, tools: tuple[ToolSpec, ...]) -> tuple[str, str]:
+    definitions = json.dumps([vars(tool) for tool in tools])
+    return definitions, hashlib.sha256(json.dumps([system, definitions]).encode()).hexdigest()
 
 
 @lru_cache(maxsize=256)

@@ -112,14 +112,16 @@ class IssueRefund(Tool[RefundArguments]):
     def reserve(self, call: ToolCall, arguments: RefundArguments, approver_id: int | None) -> None:
         order = orders.own_order(call.run.customer_id, arguments.order_id)
         # A call that was sent back for approval already has a row, which is void until now.
-        refund = Refund.objects.filter(call=call).first() or Refund(call=call)
+        [refund] = statements.select(Refund, "call_id = %s", call.id) or [Refund(call=call)]
         refund.idempotency_key = f"countersign-{call.id}"
         refund.order, refund.amount, refund.reason = order, arguments.amount, arguments.reason
-        refund.status, refund.created_at = Status.APPROVED, timezone.now()
+        refund.created_at = timezone.now()
         refund.approved_by_id, refund.payment = approver_id, None
         if settings.STRIPE_API_KEY:
             refund.payment = payouts.choose_payment(order.ledger(), arguments.amount)
-        refund.save()
+        # With no payment to send it to, `run` follows in this transaction and finds it owed.
+        refund.status = Status.APPROVED if refund.payment else Status.OWED
+        (statements.update if refund.pk else statements.insert)(refund)
         call.refund = refund
 
     def is_local(self, call: ToolCall) -> bool:
@@ -127,8 +129,6 @@ class IssueRefund(Tool[RefundArguments]):
 
     def run(self, call: ToolCall, arguments: RefundArguments) -> Result:
         if self.is_local(call):
-            call.refund.status = Status.OWED
-            statements.update(call.refund, ["status"])
             return result_of(call.refund)
         refund = _before_network(call)
         return _receipt(refund, payouts.send(call, refund))

@@ -66,7 +66,9 @@ def import_file(
                 else:
                     records = [order_rows.read(rows, habits) for rows in batch]
                     orders.store(records, changes, lower_refunds=lower_refunds)
-            audit.record(f"{changes.subject.lower()}.imported", actor_id=actor_id, counts=changes.counts)
+            audit.record(
+                f"{changes.subject.lower()}.imported", actor_id=actor_id, counts=changes.counts
+            )
     return changes
 
 
