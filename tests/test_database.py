@@ -74,7 +74,7 @@ def test_leads_edit_the_shops_rules_and_each_change_is_audited(shop):
         {"expires_hours": 0},
     ],
 )
-def test_a_rule_that_could_never_match_is_refused_by_field(mistake):
+def test_a_rule_that_could_never_match_is_refused_by_field(db, mistake):
     rule = Rule(
         **{"name": "R", "priority": 1, "tool": "issue_refund", "verdict": "allow", **mistake}
     )

@@ -1,6 +1,7 @@
 """Tools from modules and MCP servers. Each is read, and allowed, on a page of its own."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from django.contrib import admin, messages
@@ -19,12 +20,20 @@ from support.tools import added
 from support.tools.mcp import problem_with
 
 
+class SourceFilter(admin.AllValuesFieldListFilter):
+    """A module's tools have a blank server, which would be a link with no text."""
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        for choice in super().choices(changelist):
+            yield {**choice, "display": choice["display"] or "None: a module"}
+
+
 @admin.register(AddedTool)
 class AddedToolAdmin(EvidenceAdmin[AddedTool]):
     nav_label = "Tools"
     nav_position = 72
     list_display = ["name", "source", "state", "about"]
-    list_filter = ["server", "audience"]
+    list_filter = [("server", SourceFilter), "audience"]
     search_fields = ["name", "description"]
     change_list_template = "admin/console/tools.html"
 

@@ -43,8 +43,9 @@ def test_a_reset_goes_to_ones_own_address_and_anothers_waits(shop, talk):
     assert calls() == ["reset_password"] * 2
 
 
-def test_a_reset_that_was_not_asked_for_is_only_offered(talk):
-    assert "Shall I email" in talk.say("I can't sign in")
+@pytest.mark.parametrize("text", ["I can't sign in", "I reset my password and it is rejected"])
+def test_a_reset_that_was_not_asked_for_is_only_offered(talk, text):
+    assert "Shall I email" in talk.say(text)
     assert calls() == []
     talk.say("yes please")
     assert PasswordLink.objects.count() == 1
@@ -87,19 +88,20 @@ def test_a_slow_laptop_is_read_and_becomes_a_ticket(talk):
     assert "not a live test" in reply
     talk.say("yes")
     ticket = Ticket.objects.get()
-    assert ticket.title == "My laptop is slow"
+    assert (ticket.title, ticket.description[-6:]) == ("My laptop is slow", "LT-100")
     assert f"**{ticket.number}**" in talk.say("What's the status of my ticket?")
 
 
-def test_a_lost_laptop_is_locked_only_after_a_yes(talk):
+@pytest.mark.parametrize("answer", ["Yes, please", "lock it", "LT-100"])
+def test_a_lost_laptop_is_locked_only_after_a_yes(talk, answer):
     assert "Shall I ask to lock **LT-100**" in talk.say("I left my laptop on the train")
     assert waiting() == []
-    talk.say("Yes, please")
+    talk.say(answer)
     assert waiting() == [{"device_id": "LT-100", "command": "lock"}]
 
 
 @pytest.mark.parametrize(
-    "answer", ["no", "yes but not yet", "is LT-100 backed up?", "don't wipe LT-100", "not LT-100"]
+    "answer", ["no", "thanks", "yes but not yet", "check LT-100", "wipe it?", "don't wipe LT-100"]
 )
 def test_a_wipe_of_an_unnamed_device_needs_a_plain_yes(talk, answer):
     assert "cannot be undone" in talk.say("Wipe my phone")

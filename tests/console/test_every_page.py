@@ -183,3 +183,15 @@ def test_queries_do_not_grow_with_rows(busy, ask_refund, handed_off, owed_refund
     grow()
 
     assert {url: count(url) for url in urls} == before
+
+
+def test_the_bar_folds_rarely_used_pages_but_makes_no_menu_of_one(signed_in, shop):
+    def bar(user):
+        entries = signed_in(user).get(listing(Order)).context["navigation"]
+        return {entry.label: [tab.label for tab in getattr(entry, "tabs", [])] for entry in entries}
+
+    whole = bar(shop.admin)
+    assert [label for label, tabs in whole.items() if tabs] == ["Records", "Manage"]
+    assert whole["Records"] == ["Orders", "Access", "Devices"]
+    assert {"Rules", "Tools", "Users"} <= set(whole["Manage"])
+    assert bar(shop.staff_1)["Orders"] == []

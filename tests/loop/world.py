@@ -107,7 +107,9 @@ class World:
         patch.setattr(providers, "current", lambda: self)
         patch.setattr(loop, "locked", self._mortally_locked)
         for tool in (BlindVoucher(self), TracedVoucher(self)):
-            patch.setitem(registry._SHIPPED, tool.name, tool)
+            patch.setitem(registry._BY_NAME, tool.name, tool)
+            others = [each for each in registry._SHIPPED if each.name != tool.name]
+            patch.setattr(registry, "_SHIPPED", [*others, tool])
 
     def complete(self, request, on_text):
         self.wait_on_network()

@@ -45,8 +45,8 @@ EXAMPLES: dict[str, list[str]] = {
             | help me submit a grievance about how I was treated | I have a complaint""",
         Route.GREETING: """hello | hi | hey there | good morning | good evening | hi, how are you
             | hello, I have a question | help | can you help me
-            | I need some help | anybody there | good afternoon | morning! | hiya | howdy | greetings
-            | hey, how's it going | nice to meet you | hello again
+            | I need some help | anybody there | good afternoon | morning! | hiya | howdy
+            | greetings | hey, how's it going | nice to meet you | hello again
             | I'm stuck, please help""",
         Route.THANKS: """thanks | thank you very much | great, cheers | perfect | ok | got it | bye
             | goodbye, have a nice day | that's all I needed | that helped, much appreciated

@@ -70,17 +70,18 @@ class ITDesk(Desk):
             case ITRoute.MY_RECORDS:
                 return _LIST
             case ITRoute.MAYBE_WIPE:
-                tag = next(iter(extraction.device_tags(text)), "my device")
+                tag = next(iter(extraction.device_tags(text)), memory.subject or "my device")
                 return Say(f'{_WIPE_WARNING} To ask for one, write "Wipe {literal(tag)}".')
         return self._find_device(text)
 
     def answer(self, asked: str, text: str, route: str) -> Step | None:
         memory = self.memory
-        agrees = _PLAIN_YES.fullmatch(text)
+        agrees = cues.YES.search(text) and _PLAIN_YES.fullmatch(text)
         if cues.NO.search(text) and (step := super().answer(asked, text, route)):
             return step
         if asked == "device" and (route == memory.route or route not in _REQUESTS):
-            if agrees and len(memory.options) == 1:
+            repeats_verb = re.fullmatch(rf"(?i)(yes,? )?{memory.route} it(,? please)?[.!]?", text)
+            if (agrees or repeats_verb) and len(memory.options) == 1:
                 return self._use_device(memory.options[0])
             if chosen := self._chosen(text, extraction.device_tags(text)):
                 return self._use_device(chosen)
@@ -241,10 +242,14 @@ class ITDesk(Desk):
         gist = _TICKET_PREAMBLE.sub("", problem)
         gist = gist if intent.says_more(gist) else problem
         title = textwrap.shorten(gist, 80, placeholder="…").rstrip(".")
+        is_about_device = self.memory.route == ITRoute.DIAGNOSE and self.memory.subject
+        details = (
+            f"{problem[:3900]}\n\nDevice: {self.memory.subject}" if is_about_device else problem
+        )
         self.memory.begin(ITRoute.NEW_TICKET, problem)
         return Call(
             "create_support_ticket",
-            {"title": title[:1].upper() + title[1:], "description": problem, "priority": priority},
+            {"title": title[:1].upper() + title[1:], "description": details, "priority": priority},
         )
 
     def _with_records(self, listed: Record) -> Step:

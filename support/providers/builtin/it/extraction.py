@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from support.providers.builtin.cues import pattern
 
+MOST_TAGS = 10
 DEVICE = r"""(device|laptop|computer|machine|pc|desktop|workstation|mac(book)?|notebook|thinkpad
     |chromebook|i?phone|mobile|tablet|ipad)"""
 _ADDRESS = re.compile(r"(?<![\w.+'-])\w[\w.+'-]{0,63}@[\w-]+(?:\.[\w-]+)+")
@@ -50,7 +51,7 @@ def device_tags(text: str) -> list[str]:
         is_called = _CALLED_A_TAG.search(before) and word.lower() not in ("is", "of", "on", "for")
         if (is_coded or is_placed or is_called) and not _NOT_A_TAG.fullmatch(word):
             tags.append(word[:64])
-    return list(dict.fromkeys(tags))
+    return list(dict.fromkeys(tags))[:MOST_TAGS]
 
 
 def ticket_number(text: str) -> str | None:

@@ -102,6 +102,7 @@ _PASSWORD = cues.pattern(r"""
 _RESETS = cues.pattern(
     r"reset\w* | forg[eo]t\w* | lost | change | new | expired | remember | recover"
 )
+_HAS_RESET = cues.pattern(r"(?<!do\s)(?<!can\s)i('ve|_have)?_((just|already)_)?(reset|changed)")
 _OTHER_PASSWORD = cues.pattern(r"wi-?fi | guest | polic(y|ies) | rules | requirements | how_often")
 _TICKET = r"(tickets?|incidents?|cases?|(support|service)_requests?)"
 _OPENS_TICKET = cues.pattern(r"""
@@ -120,7 +121,6 @@ _ASKING = cues.pattern(r"""
 _POINTING = cues.pattern(rf"""
     yes | it's | it | is | the | my | one | please | thanks | i | mean | meant | number | \d\d?
     | first | second | third | fourth | fifth | last | top | bottom | latest | {DEVICE}
-    | restart | reboot | lock | wipe | check
 """)
 
 
@@ -185,7 +185,8 @@ def is_for_another(text: str) -> bool:
 def asks_for_reset(text: str) -> bool:
     """False of "I can't sign in", where a new password is only a guess."""
     is_negated = cues.denies(_RESETS, text) and not re.search(r"(?i)remember", text)
-    return bool(_RESETS.search(text)) and not is_negated and not _SUPPOSES.search(text)
+    is_no_request = _SUPPOSES.search(text) or _HAS_RESET.search(text)
+    return bool(_RESETS.search(text)) and not (is_negated or is_no_request)
 
 
 def says_more(text: str) -> bool:
