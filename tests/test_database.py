@@ -1,8 +1,9 @@
+import psycopg
 import pytest
 from django.contrib.auth.models import Group
 from django.core.exceptions import ValidationError
 from django.core.management import call_command
-from django.db import DatabaseError, transaction
+from django.db import DatabaseError, connection, transaction
 
 from support import demo
 from support.models import AuditEntry, Handoff, Order, Refund, Rule, ToolCall
@@ -81,3 +82,19 @@ def test_a_rule_that_could_never_match_is_refused_by_field(db, mistake):
     with pytest.raises(ValidationError) as refusal:
         policy.validate(rule)
     assert refusal.value.message_dict.keys() == mistake.keys()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_connection_that_died_while_idle_is_never_handed_out():
+    if connection.vendor == "postgresql":
+        with psycopg.connect(**connection.get_connection_params(), autocommit=True) as other:
+            Rule.objects.count()
+            connection.close()
+            ended = other.execute(
+                "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+                "WHERE datname = current_database() AND pid <> pg_backend_pid()"
+            )
+            assert ended.fetchall()
+    connection.close()
+
+    assert Rule.objects.exists()

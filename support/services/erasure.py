@@ -18,6 +18,8 @@ from support.models import (
     Email,
     Grant,
     Refund,
+    SlackCard,
+    SlackThread,
     SpentToken,
     SupportRun,
     Ticket,
@@ -98,6 +100,8 @@ def _erase_run(run: SupportRun) -> None:
     run.messages.all().delete()
     # The turns stay, empty, for what they cost.
     run.turns.update(parts="[]", native="", is_discarded=True)
+    SlackThread.objects.filter(run=run).delete()
+    SlackCard.objects.filter(call__run=run).delete()
     run.handoffs.update(summary="")
     run.handoffs.filter(closed_at=None).update(closed_at=now)
     for call in run.calls.all():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from support.models import Message, SupportRun, ToolCall, statements
-from support.services import calls, loop
+from support.services import loop
 from support.services.leases import Lease
 
 
@@ -35,7 +35,8 @@ class Accepted:
         rest = loop.drive(self.lease) if self.lease else None
         if rest is None:
             [run] = statements.select(SupportRun, "id = %s", run_id)
-            rest = loop.Rest(run.status, calls.open_calls(run))
+            waiting = statements.select(ToolCall, "run_id = %s AND state = 'pending'", run_id)
+            rest = loop.Rest(run.status, waiting)
         answers = "run_id = %s AND revision >= %s AND role <> 'user'"
         said = [
             m.text_with_sources for m in statements.select(Message, answers, run_id, self.revision)
