@@ -1081,6 +1081,10 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=False, help_text="It left staff a task to do."),
                 ),
                 (
+                    "found_nothing",
+                    models.BooleanField(default=False, help_text="It searched in vain."),
+                ),
+                (
                     "told",
                     models.CharField(
                         choices=[
@@ -1508,6 +1512,17 @@ class Migration(migrations.Migration):
                 to="support.supportrun",
             ),
         ),
+        migrations.CreateModel(
+            name="Overview",
+            fields=[],
+            options={
+                "proxy": True,
+                "default_permissions": (),
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("support.supportrun",),
+        ),
         migrations.AddConstraint(
             model_name="system",
             constraint=models.CheckConstraint(
@@ -1830,6 +1845,12 @@ class Migration(migrations.Migration):
             model_name="supportrun",
             index=models.Index(fields=["status", "updated_at"], name="run_by_status"),
         ),
+        migrations.AddIndex(
+            model_name="supportrun",
+            index=models.Index(
+                fields=["desk", "created_at", "status", "rating", "id"], name="run_figures"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="supportrun",
             constraint=models.CheckConstraint(
@@ -2034,6 +2055,22 @@ class Migration(migrations.Migration):
                 name="decline_has_a_reason",
             ),
         ),
+        migrations.AddIndex(
+            model_name="turn",
+            index=models.Index(
+                condition=models.Q(("role", "assistant")),
+                fields=[
+                    "run",
+                    "input_tokens",
+                    "output_tokens",
+                    "cache_read_tokens",
+                    "cache_write_tokens",
+                    "microdollars",
+                    "role",
+                ],
+                name="turn_usage",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="turn",
             constraint=models.CheckConstraint(
@@ -2047,6 +2084,40 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="toolcall",
             index=models.Index(fields=["subject"], name="call_by_subject"),
+        ),
+        migrations.AddIndex(
+            model_name="toolcall",
+            index=models.Index(
+                condition=models.Q(("is_action", True)),
+                fields=[
+                    "created_at",
+                    "run",
+                    "name",
+                    "state",
+                    "verdict",
+                    "version",
+                    "expires_at",
+                    "decided_at",
+                    "is_action",
+                ],
+                name="call_figures",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="toolcall",
+            index=models.Index(
+                condition=models.Q(("is_action", True)),
+                fields=["run", "verdict", "expires_at", "is_action"],
+                name="action_by_run",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="toolcall",
+            index=models.Index(
+                condition=models.Q(("found_nothing", True)),
+                fields=["created_at"],
+                name="call_found_nothing",
+            ),
         ),
         migrations.AddConstraint(
             model_name="toolcall",

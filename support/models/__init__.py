@@ -8,7 +8,7 @@ from support.models.it import Device, Grant, PasswordLink, System
 from support.models.operations import Controls, Email, SpentToken, Upload
 from support.models.orders import Order, Payment, Refund
 from support.models.rules import Rule
-from support.models.runs import Desk, Message, SupportRun
+from support.models.runs import Desk, Message, Overview, SupportRun
 from support.models.slack import SlackCard, SlackEvent, SlackPost, SlackThread
 from support.models.tickets import Ticket, TicketNote
 
@@ -26,6 +26,7 @@ __all__ = [
     "Handoff",
     "Message",
     "Order",
+    "Overview",
     "PasswordLink",
     "Payment",
     "Prompt",

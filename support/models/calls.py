@@ -77,6 +77,7 @@ class ToolCall(models.Model):
     result = models.TextField(blank=True, help_text="The outcome for the model, as JSON.")
     outcome = models.TextField(blank=True, help_text="The outcome in words, for people.")
     awaits_staff = models.BooleanField(default=False, help_text="It left staff a task to do.")
+    found_nothing = models.BooleanField(default=False, help_text="It searched in vain.")
     told = models.CharField(max_length=8, choices=Told, default=Told.NOTHING)
 
     revision = models.PositiveIntegerField(default=0)
@@ -90,6 +91,23 @@ class ToolCall(models.Model):
         indexes = [
             models.Index(name="call_by_state", fields=["state", "created_at"]),
             models.Index(name="call_by_subject", fields=["subject"]),
+            # For the overview, which then reads no call's row, wide as those are.
+            models.Index(
+                name="call_figures",
+                fields=[
+                    *("created_at", "run", "name", "state", "verdict", "version"),
+                    *("expires_at", "decided_at", "is_action"),
+                ],
+                condition=Q(is_action=True),
+            ),
+            models.Index(
+                name="action_by_run",
+                fields=["run", "verdict", "expires_at", "is_action"],
+                condition=Q(is_action=True),
+            ),
+            models.Index(
+                name="call_found_nothing", fields=["created_at"], condition=Q(found_nothing=True)
+            ),
         ]
         constraints = [
             one_of("state", CallState),

@@ -37,6 +37,17 @@ class Turn(models.Model):
 
     class Meta:
         ordering = ["id"]
+        indexes = [
+            # For the overview, which then adds up usage without reading what was said.
+            models.Index(
+                name="turn_usage",
+                fields=[
+                    *("run", "input_tokens", "output_tokens", "cache_read_tokens"),
+                    *("cache_write_tokens", "microdollars", "role"),
+                ],
+                condition=models.Q(role="assistant"),
+            )
+        ]
         constraints = [one_of("role", ["user", "assistant"])]
 
     def __str__(self) -> str:

@@ -78,6 +78,9 @@ class SupportRun(models.Model):
             ),
             models.Index(name="run_by_customer", fields=["customer", "-updated_at"]),
             models.Index(name="run_by_status", fields=["status", "updated_at"]),
+            models.Index(
+                name="run_figures", fields=["desk", "created_at", "status", "rating", "id"]
+            ),
         ]
         constraints = [
             one_of("status", RunStatus),
@@ -98,6 +101,14 @@ class SupportRun(models.Model):
     @property
     def owes_answer(self) -> bool:
         return self.has_news or self.awaits_model
+
+
+class Overview(SupportRun):
+    """Gives the dashboard its place in the console. It has no table."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ()
 
 
 class Role(models.TextChoices):
