@@ -8,6 +8,10 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel, ValidationError
 
+# The facts that caps are held against: the day's money that no person saw, before this call.
+USED_TODAY = "unreviewed_today"
+USED_BY_CUSTOMER = "unreviewed_today_for_customer"
+
 
 class Risk(StrEnum):
     READ = "read"
@@ -79,6 +83,16 @@ class PolicyRule:
     approver_group: str = ""
     approvals: int = 1
     expires_hours: float = 72
+    daily_cap: Decimal | None = None
+    daily_cap_per_customer: Decimal | None = None
+
+    @property
+    def is_capped(self) -> bool:
+        return self.daily_cap is not None or self.daily_cap_per_customer is not None
+
+    @property
+    def order(self) -> tuple[int, str]:
+        return self.priority, self.name
 
     def matches(
         self, caller: Caller, arguments: Mapping[str, Any], facts: Mapping[str, Any]
@@ -89,6 +103,8 @@ class PolicyRule:
             and (not self.caller_group or self.caller_group in caller.groups)
             and all(_meets(arguments.get(name), want) for name, want in self.arguments.items())
             and all(_meets(facts.get(name), want) for name, want in self.facts.items())
+            and _fits(self.daily_cap, facts, USED_TODAY)
+            and _fits(self.daily_cap_per_customer, facts, USED_BY_CUSTOMER)
         )
 
 
@@ -121,7 +137,10 @@ def judge(
     check: Callable[[Any], Finding],
     rules: Iterable[PolicyRule],
 ) -> Judgement:
-    """`check` is the tool's own check, or in a replay its recorded answer."""
+    """`check` is the tool's own check, or in a replay its recorded answer.
+
+    `rules` is not read until `check` has passed.
+    """
     if tool is None:
         return Judgement(Verdict.DENY, Gate.TOOL, "There is no such tool.")
     if not caller.has(tool.permission):
@@ -146,8 +165,17 @@ def first_match(
     arguments: Mapping[str, Any],
     facts: Mapping[str, Any],
 ) -> PolicyRule | None:
-    matching = (r for r in rules if r.tool == tool_name and r.matches(caller, arguments, facts))
-    return min(matching, key=lambda rule: (rule.priority, rule.name), default=None)
+    for rule in sorted(rules, key=lambda rule: rule.order):
+        if rule.tool == tool_name and rule.matches(caller, arguments, facts):
+            return rule
+    return None
+
+
+def money_of(facts: Mapping[str, Any]) -> tuple[Decimal, str] | None:
+    """The amount and currency that a call would send out, if its facts name them."""
+    currency = facts.get("currency")
+    amount = _number(facts.get("amount")) if currency else None
+    return (amount, str(currency)) if amount is not None and amount >= 0 else None
 
 
 def default_verdict(tool: Declaration) -> Verdict:
@@ -160,6 +188,13 @@ _REASONS = {
     Verdict.ASK: "This needs approval from staff.",
     Verdict.CONFIRM: "This needs your own confirmation.",
 }
+
+
+def _fits(cap: Decimal | None, facts: Mapping[str, Any], usage: str) -> bool:
+    if cap is None:
+        return True
+    money, used = money_of(facts), _number(facts.get(usage))
+    return money is not None and used is not None and used + money[0] <= cap
 
 
 def _meets(value: Any, want: Any) -> bool:

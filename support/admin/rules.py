@@ -1,19 +1,29 @@
 """Policy rules. `services.policy` checks, saves and audits them."""
 
+from copy import copy
 from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.core.exceptions import ValidationError
+from django.contrib.admin.utils import unquote
+from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.utils.html import format_html
 
-from support.admin import cells
+from support.admin import cells, rule_previews
 from support.admin.base import ConsoleAdmin, showing_refusals, staff_of
+from support.evaluation import suggestions
 from support.guardrail import Verdict
 from support.models import Rule
 from support.services import policy
+from support.text import storable
+
+# Posted by the page that shows a backtest: to save the rule, or to go back to its form.
+SAVE, REVISE = "backtested", "revise"
 
 
 class RuleForm(forms.ModelForm[Rule]):
@@ -22,6 +32,10 @@ class RuleForm(forms.ModelForm[Rule]):
 
     def clean_facts(self) -> Any:
         return self._conditions("facts")
+
+    def is_valid(self) -> bool:
+        """Django's admin shows a form again, as it was filled in, only if this is false."""
+        return super().is_valid() and REVISE not in self.data
 
     def _conditions(self, name: str) -> Any:
         return {} if self.cleaned_data[name] is None else self.cleaned_data[name]
@@ -42,6 +56,8 @@ class RuleAdmin(ConsoleAdmin[Rule]):
     nav_position = 70
     form = RuleForm
     actions = None
+    change_list_template = "admin/console/rules/list.html"
+    change_form_template = "admin/console/rules/form.html"
     list_display = ["name", "priority", "tool", "when", "then"]
     list_select_related = ["caller_group", "approver_group"]
     fieldsets = [
@@ -54,7 +70,19 @@ class RuleAdmin(ConsoleAdmin[Rule]):
             },
         ),
         ("When it asks", {"fields": ["approver_group", "approvals", "expires_hours"]}),
+        (
+            "When it allows money out",
+            {
+                "description": "The most that may go out unreviewed in a day, in this rule's "
+                "currency, under all rules together. Past that, the next rule decides.",
+                "fields": ["daily_cap", "daily_cap_per_customer"],
+            },
+        ),
     ]
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(self.suggestions_view)
+        return [path("suggestions/", view, name="support_rule_suggestions"), *super().get_urls()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Rule]:
         rules, staff = super().get_queryset(request), staff_of(request)
@@ -81,10 +109,83 @@ class RuleAdmin(ConsoleAdmin[Rule]):
     def delete_model(self, request: HttpRequest, obj: Rule) -> None:
         policy.delete(rule=obj, staff=staff_of(request))
 
-    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        return super().changelist_view(request, {"has_suggestions": self._sees_refunds(request)})
+
+    # Backtests run before Django's views open a transaction, which on SQLite stops all writers.
+
+    def changeform_view(
+        self, request: HttpRequest, object_id: str | None = None, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        is_unseen = request.method == "POST" and not request.POST.keys() & {SAVE, REVISE}
+        if is_unseen and (preview := self._preview_saving(request, object_id)):
+            return preview
         with showing_refusals(request):
-            return super().changeform_view(request, *args, **kwargs)
+            return super().changeform_view(request, object_id, *args, **kwargs)
         return redirect("admin:support_rule_changelist")
+
+    def delete_view(
+        self, request: HttpRequest, object_id: str, extra_context: Any = None
+    ) -> HttpResponse:
+        rule = self._stored(request, object_id)
+        if request.POST or rule is None or not self.has_delete_permission(request, rule):
+            return super().delete_view(request, object_id, extra_context)
+        evidence = rule_previews.backtested(request, stored=rule, new=None)
+        return self._page(request, "delete", "Delete this rule?", **self._shown(rule), **evidence)
+
+    def _preview_saving(self, request: HttpRequest, object_id: str | None) -> HttpResponse | None:
+        """None if the form has mistakes, which Django's own view then shows."""
+        stored = self._stored(request, object_id) if object_id else None
+        if "_saveasnew" in request.POST or not (
+            stored and self.has_change_permission(request, stored)
+            if object_id
+            else self.has_add_permission(request)
+        ):
+            raise PermissionDenied
+        form = self.get_form(request, stored)(request.POST, instance=copy(stored))
+        if not form.is_valid():
+            return None
+        return self._page(
+            request,
+            "save",
+            "Save this rule?",
+            posted=[(name, request.POST.get(name, "")) for name in form.fields],
+            **self._shown(form.instance),
+            **rule_previews.backtested(request, stored=stored, new=form.instance),
+        )
+
+    def suggestions_view(self, request: HttpRequest) -> HttpResponse:
+        if not self._sees_refunds(request):
+            raise PermissionDenied
+        return self._page(
+            request,
+            "suggestions",
+            "Suggested rules",
+            suggestions=[
+                {"found": s, "posted": rule_previews.as_posted(s.rule)}
+                | self._shown(policy.to_row(s.rule))
+                for s in suggestions.suggest()
+            ],
+            days=suggestions.DAYS,
+            fewest_customers=suggestions.FEWEST_CUSTOMERS,
+            may_adopt=self.has_add_permission(request)
+            and _may_edit(request, Rule(tool=suggestions.TOOL)),
+        )
+
+    def _sees_refunds(self, request: HttpRequest) -> bool:
+        tools = policy.visible_tools(staff_of(request))
+        return self.has_view_permission(request) and suggestions.TOOL in tools
+
+    def _stored(self, request: HttpRequest, object_id: str) -> Rule | None:
+        return self.get_object(request, unquote(storable(object_id)))
+
+    def _shown(self, rule: Rule) -> dict[str, Any]:
+        return {"rule": rule, "when": self.when(rule), "then": self.then(rule)}
+
+    def _page(self, request: HttpRequest, name: str, title: str, **context: Any) -> HttpResponse:
+        request.current_app = self.admin_site.name
+        context |= {**self.admin_site.each_context(request), "title": title}
+        return TemplateResponse(request, f"admin/console/rules/{name}.html", context)
 
     @admin.display
     def when(self, rule: Rule) -> str:
@@ -102,7 +203,16 @@ class RuleAdmin(ConsoleAdmin[Rule]):
     def then(self, rule: Rule) -> str:
         if rule.verdict == Verdict.ASK:
             return cells.badge("pending", f"Ask {rule.approvals} of {rule.approver_group}")
-        return cells.badge(rule.verdict, rule.verdict.capitalize())
+        caps = [
+            f"{cap.normalize():,f} {rule.currency} {words}"
+            for cap, words in [
+                (rule.daily_cap, "a day"),
+                (rule.daily_cap_per_customer, "a day for each customer"),
+            ]
+            if cap is not None
+        ]
+        badge = cells.badge(rule.verdict, rule.verdict.capitalize())
+        return format_html("{} up to {}", badge, " and ".join(caps)) if caps else badge
 
 
 def _may_edit(request: HttpRequest, rule: Rule | None) -> bool:

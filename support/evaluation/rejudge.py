@@ -29,6 +29,12 @@ def recorded(proposal: Mapping[str, Any]) -> Ruling:
     return Ruling(proposal["verdict"])
 
 
+def ruling_of(verdict: Verdict, rule: PolicyRule | None) -> Ruling:
+    if rule and verdict is Verdict.ASK:
+        return Ruling(verdict, rule.approver_group, rule.approvals)
+    return Ruling(verdict)
+
+
 def rejudge(
     tool: Tool[Any] | None, proposal: Mapping[str, Any], rules: Iterable[PolicyRule]
 ) -> tuple[Ruling, PolicyRule | None]:
@@ -45,7 +51,4 @@ def rejudge(
         check=check,
         rules=rules,
     )
-    rule = judgement.rule
-    if rule and rule.verdict is Verdict.ASK:
-        return Ruling(Verdict.ASK, rule.approver_group, rule.approvals), rule
-    return Ruling(judgement.verdict), rule
+    return ruling_of(judgement.verdict, judgement.rule), judgement.rule

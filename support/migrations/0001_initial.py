@@ -588,6 +588,20 @@ class Migration(migrations.Migration):
                     "expires_hours",
                     models.FloatField(default=72, help_text="How long a request may wait."),
                 ),
+                (
+                    "daily_cap",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=3,
+                        help_text="For all customers together.",
+                        max_digits=15,
+                        null=True,
+                    ),
+                ),
+                (
+                    "daily_cap_per_customer",
+                    models.DecimalField(blank=True, decimal_places=3, max_digits=15, null=True),
+                ),
             ],
             options={
                 "ordering": ["priority", "name"],
@@ -1817,6 +1831,18 @@ class Migration(migrations.Migration):
                 ),
                 name="rule_asks_someone",
                 violation_error_message="A rule that asks needs a group and at least one person.",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="rule",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("daily_cap__isnull", True), ("daily_cap_per_customer__isnull", True)),
+                    models.Q(("verdict", "allow"), models.Q(("currency", ""), _negated=True)),
+                    _connector="OR",
+                ),
+                name="rule_caps_what_it_allows",
+                violation_error_message="Only a rule that allows, in one currency, can have a cap.",
             ),
         ),
         migrations.AddIndex(

@@ -28,6 +28,9 @@ class Rule(models.Model):
     approvals = models.PositiveSmallIntegerField(default=1, help_text="How many different people.")
     expires_hours = models.FloatField(default=72, help_text="How long a request may wait.")
 
+    daily_cap = money_field(null=True, blank=True, help_text="For all customers together.")
+    daily_cap_per_customer = money_field(null=True, blank=True)
+
     class Meta:
         ordering = ["priority", "name"]
         constraints = [
@@ -36,6 +39,12 @@ class Rule(models.Model):
                 name="rule_asks_someone",
                 condition=~Q(verdict="ask") | Q(approver_group__isnull=False, approvals__gte=1),
                 violation_error_message="A rule that asks needs a group and at least one person.",
+            ),
+            models.CheckConstraint(
+                name="rule_caps_what_it_allows",
+                condition=Q(daily_cap__isnull=True, daily_cap_per_customer__isnull=True)
+                | Q(verdict="allow") & ~Q(currency=""),
+                violation_error_message="Only a rule that allows, in one currency, can have a cap.",
             ),
         ]
         permissions = [

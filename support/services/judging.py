@@ -1,7 +1,6 @@
 """Puts a call before the guardrail, with everything read afresh. The run must be locked."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -12,7 +11,7 @@ from django.utils import timezone
 from support import guardrail
 from support.guardrail import Caller, Finding, Judgement, PolicyRule, Refused, Risk, Verdict
 from support.models import Decision, ToolCall, statements
-from support.services import access, policy
+from support.services import access, caps, policy
 from support.tools import Context, Tool, registry
 
 log = logging.getLogger(__name__)
@@ -29,6 +28,7 @@ def overruling_key(name: str, subject: str) -> str:
 def judge(call: ToolCall, caller: Caller | None = None, *, is_new: bool = False) -> Judgement:
     run, tool = call.run, tool_of(call)
     context = Context(caller or access.identify(call.caller_id), run, call.id)
+    in_force: list[PolicyRule] = []  # Read only for a call that gets as far as the rules.
 
     def check(arguments: Any) -> Finding:
         assert tool is not None  # noqa: S101 - the guardrail checks only a known tool's calls
@@ -38,15 +38,14 @@ def judge(call: ToolCall, caller: Caller | None = None, *, is_new: bool = False)
         finding = _checked(tool, context, arguments)
         if is_new and call.turn_id and overruling_key(call.name, finding.subject) in run.overruled:
             raise Refused("This was just decided. Do not ask again unless the person asks you to.")
+        in_force.extend(policy.rules_for(call.name))
+        usage = caps.facts_for(call, finding.facts, in_force, is_new=is_new)
         return replace(
-            finding, facts={**finding.facts, "read_others_text": run.has_read_others_text}
+            finding, facts={**finding.facts, **usage, "read_others_text": run.has_read_others_text}
         )
 
-    def rules() -> Iterator[PolicyRule]:
-        yield from policy.rules_for(call.name)
-
     return guardrail.judge(
-        tool=tool, caller=context.caller, arguments=call.input, check=check, rules=rules()
+        tool=tool, caller=context.caller, arguments=call.input, check=check, rules=in_force
     )
 
 

@@ -1,6 +1,8 @@
 """Reads, checks and changes the rules."""
 
-from dataclasses import asdict, fields
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -15,32 +17,77 @@ from support.models import AuditEntry, Rule, statements
 from support.services import access, audit
 from support.services.errors import Forbidden
 from support.services.shipped_rules import SHIPPED
-from support.tools import registry
+from support.text import storable_json
+from support.tools import Tool, registry
+from support.tools.handoff import HandoffToHuman
 
 MAX_EXPIRY_HOURS = 24 * 366
 
-_GROUP_FIELDS = ("caller_group", "approver_group")
-_PLAIN_FIELDS = [f.name for f in fields(PolicyRule) if f.name not in ("verdict", *_GROUP_FIELDS)]
+GROUP_FIELDS = ("caller_group", "approver_group")
+_CAP_FIELDS = ("daily_cap", "daily_cap_per_customer")
+_PLAIN_FIELDS = [f.name for f in fields(PolicyRule) if f.name not in ("verdict", *GROUP_FIELDS)]
+_OF_TOOL = f"""
+    SELECT {statements.columns(Rule)},
+           (SELECT g.name FROM auth_group g WHERE g.id = caller_group_id),
+           (SELECT g.name FROM auth_group g WHERE g.id = approver_group_id)
+      FROM support_rule WHERE tool = %s ORDER BY priority, name
+"""  # noqa: S608
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """The names of the rules that `replace_all` touched."""
+
+    added: list[str]
+    changed: list[str]
+    deleted: list[str]
 
 
 def rules_for(tool_name: str | None = None) -> list[PolicyRule]:
     if tool_name is None:
-        return [from_row(row) for row in Rule.objects.select_related(*_GROUP_FIELDS)]
-    rows = statements.select(Rule, "tool = %s", tool_name)
-    groups = {group.pk: group for group in statements.select(Group, "TRUE")} if rows else {}
-    for row in rows:
-        for field in _GROUP_FIELDS:
-            if group_id := getattr(row, f"{field}_id"):
-                setattr(row, field, groups[group_id])
-    return [from_row(row) for row in rows]
+        return [from_row(row) for row in Rule.objects.select_related(*GROUP_FIELDS)]
+    records = statements.fetch(_OF_TOOL, tool_name)
+    rows = statements.rows_of(Rule, records)
+    return [_rule(row, *record[-2:]) for row, record in zip(rows, records, strict=True)]
 
 
 def from_row(row: Rule) -> PolicyRule:
+    return _rule(row, row.caller_group, row.approver_group)
+
+
+def _rule(row: Rule, caller_group: object, approver_group: object) -> PolicyRule:
     return PolicyRule(
         **{name: getattr(row, name) for name in _PLAIN_FIELDS},
         verdict=Verdict(row.verdict),
-        caller_group=row.caller_group.name if row.caller_group else "",
-        approver_group=row.approver_group.name if row.approver_group else "",
+        caller_group=str(caller_group or ""),
+        approver_group=str(approver_group or ""),
+    )
+
+
+def to_row(rule: PolicyRule) -> Rule:
+    """Unsaved."""
+    values = asdict(rule)
+    for field in GROUP_FIELDS:
+        name = values[field]
+        values[field] = Group.objects.filter(name=name).first() if name else None
+        if name and values[field] is None:
+            raise ValidationError({field: f"There is no group named {name!r}."})
+    return Rule(**values)
+
+
+def as_json(rule: PolicyRule) -> dict[str, Any]:
+    return {
+        name: f"{value.normalize():f}" if isinstance(value, Decimal) else value
+        for name, value in asdict(rule).items()
+    }
+
+
+def is_same(rule: PolicyRule, other: PolicyRule | None) -> bool:
+    """Conditions are compared as JSON too, since to Python `true` equals 1."""
+    return rule == other and all(
+        json.dumps(getattr(rule, name), sort_keys=True)
+        == json.dumps(getattr(other, name), sort_keys=True)
+        for name in ("arguments", "facts")
     )
 
 
@@ -51,9 +98,7 @@ def install_shipped() -> None:
     groups = {group.name: group for group in Group.objects.all()}
     for rule in SHIPPED:
         if rule.name not in seen:
-            values = asdict(rule) | {
-                name: groups.get(getattr(rule, name)) for name in _GROUP_FIELDS
-            }
+            values = asdict(rule) | {name: groups.get(getattr(rule, name)) for name in GROUP_FIELDS}
             with transaction.atomic():
                 Rule.objects.get_or_create(name=rule.name, defaults=values)
                 audit.record("rule.shipped", name=rule.name)
@@ -85,6 +130,11 @@ def validate(rule: Rule) -> None:
         "arguments": _condition_problem(rule.arguments, arguments),
         "facts": _condition_problem(rule.facts, tool.fact_names | {"read_others_text"}),
     }
+    problems |= {
+        name: _cap_problem(rule, tool, cap)
+        for name in _CAP_FIELDS
+        if (cap := getattr(rule, name)) is not None
+    }
     if rule.max_amount is not None and "amount" not in arguments:
         problems["max_amount"] = f"{rule.tool} has no amount."
     elif rule.max_amount is not None and rule.max_amount <= 0:
@@ -103,25 +153,68 @@ def validate(rule: Rule) -> None:
         raise ValidationError(found)
 
 
+def _cap_problem(rule: Rule, tool: Tool[Any], cap: Decimal) -> str:
+    if not _moves_money(tool):
+        return f"{rule.tool} sends no money out."
+    if rule.verdict != Verdict.ALLOW:
+        return "Only a rule that allows can have a cap."
+    if not rule.currency:
+        return "A cap needs the rule to name a currency."
+    return "" if cap > 0 else "This must be more than 0."
+
+
+def _moves_money(tool: Tool[Any]) -> bool:
+    return {"amount", "currency"} <= tool.fact_names
+
+
 def _condition_problem(conditions: object, known: set[str] | frozenset[str]) -> str:
     if not isinstance(conditions, dict):
         return "Give names and values, as an object."
     for name, want in conditions.items():
         if name not in known:
             return f"{name!r} is not one of: {', '.join(sorted(known))}."
-        if isinstance(want, dict) and not _are_bounds(want):
-            return f"The bounds of {name!r} must be numbers named min and max."
-        if want is None or want == []:
-            return f"{name!r} needs a value: what is unknown matches no rule."
+        for option in want if want and isinstance(want, list) else [want]:
+            if isinstance(option, dict) and not _are_bounds(option):
+                return f"The bounds of {name!r} must be numbers named min and max, in that order."
+            if option is None or isinstance(option, list):
+                return f"{name!r} needs a value: what is unknown matches no rule."
+            if storable_json(option) != option:
+                return f"The value of {name!r} cannot be stored."
     return ""
 
 
 def _are_bounds(bounds: dict[str, Any]) -> bool:
     try:
-        numbers = [Decimal(str(bound)) for bound in bounds.values()]
+        numbers = [Decimal(str(bounds[end])) for end in ("min", "max") if end in bounds]
     except InvalidOperation:
         return False
-    return bool(bounds) and bounds.keys() <= {"min", "max"} and all(n.is_finite() for n in numbers)
+    is_sound = 0 < len(numbers) == len(bounds) and all(n.is_finite() for n in numbers)
+    return is_sound and numbers[0] <= numbers[-1]
+
+
+def warnings(rules: Sequence[PolicyRule]) -> list[str]:
+    """What is permitted, but seldom meant."""
+    found = [
+        f"“{rule.name}” lets money out with no review and no daily cap."
+        for rule in rules
+        if rule.verdict in (Verdict.ALLOW, Verdict.CONFIRM) and not rule.is_capped
+        if (tool := registry.find(rule.tool)) and _moves_money(tool)
+    ]
+    if not _always_allows(HandoffToHuman.name, rules):
+        found.append(
+            f"These rules do not always allow {HandoffToHuman.name}, so someone who asks the "
+            "agent for a person may be refused or kept waiting."
+        )
+    return found
+
+
+def _always_allows(tool_name: str, rules: Sequence[PolicyRule]) -> bool:
+    for rule in sorted((r for r in rules if r.tool == tool_name), key=lambda r: r.order):
+        if rule.verdict is not Verdict.ALLOW:
+            return False
+        if not (rule.caller_group or rule.arguments or rule.facts):
+            return True
+    return False
 
 
 @transaction.atomic
@@ -129,25 +222,45 @@ def save(*, rule: Rule, staff: User) -> None:
     before = Rule.objects.select_for_update().filter(pk=rule.pk).first()
     _require_editor(staff, rule, *([before] if before else []))
     validate(rule)
-    rule.save()
-    audit.record(
-        "rule.saved", actor_id=staff.pk, before=before and _as_json(before), after=_as_json(rule)
-    )
+    _store(rule, before, staff.pk)
 
 
 @transaction.atomic
 def delete(*, rule: Rule, staff: User) -> None:
     _require_editor(staff, rule)
-    audit.record("rule.deleted", actor_id=staff.pk, before=_as_json(rule))
-    rule.delete()
+    _remove(rule, staff.pk)
+
+
+@transaction.atomic
+def replace_all(rules: Sequence[PolicyRule]) -> Replacement:
+    """For an operator's command, with rules that `policy_file` has checked. Names identify."""
+    stored = {row.name: row for row in Rule.objects.select_for_update()}
+    done = Replacement([], [], [])
+    for rule in rules:
+        before = stored.pop(rule.name, None)
+        if before is None or not is_same(rule, from_row(before)):
+            row = to_row(rule)
+            row.pk = before.pk if before else None
+            _store(row, before, actor_id=None)
+            (done.changed if before else done.added).append(rule.name)
+    for name, row in stored.items():
+        _remove(row, actor_id=None)
+        done.deleted.append(name)
+    return done
+
+
+def _store(row: Rule, before: Rule | None, actor_id: int | None) -> None:
+    row.save()
+    was = as_json(from_row(before)) if before else None
+    audit.record("rule.saved", actor_id=actor_id, before=was, after=as_json(from_row(row)))
+
+
+def _remove(row: Rule, actor_id: int | None) -> None:
+    audit.record("rule.deleted", actor_id=actor_id, before=as_json(from_row(row)))
+    row.delete()
 
 
 def _require_editor(staff: User, *rules: Rule) -> None:
     editable = editable_tools(staff)
     if not staff.is_superuser and any(rule.tool not in editable for rule in rules):
         raise Forbidden("You cannot edit the rules of that desk.")
-
-
-def _as_json(row: Rule) -> dict[str, Any]:
-    values = asdict(from_row(row))
-    return {name: str(v) if isinstance(v, Decimal) else v for name, v in values.items()}
