@@ -588,6 +588,20 @@ class Migration(migrations.Migration):
                     "expires_hours",
                     models.FloatField(default=72, help_text="How long a request may wait."),
                 ),
+                (
+                    "daily_cap",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=3,
+                        help_text="For all customers together.",
+                        max_digits=15,
+                        null=True,
+                    ),
+                ),
+                (
+                    "daily_cap_per_customer",
+                    models.DecimalField(blank=True, decimal_places=3, max_digits=15, null=True),
+                ),
             ],
             options={
                 "ordering": ["priority", "name"],
@@ -1081,6 +1095,10 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=False, help_text="It left staff a task to do."),
                 ),
                 (
+                    "found_nothing",
+                    models.BooleanField(default=False, help_text="It searched in vain."),
+                ),
+                (
                     "told",
                     models.CharField(
                         choices=[
@@ -1508,6 +1526,17 @@ class Migration(migrations.Migration):
                 to="support.supportrun",
             ),
         ),
+        migrations.CreateModel(
+            name="Overview",
+            fields=[],
+            options={
+                "proxy": True,
+                "default_permissions": (),
+                "indexes": [],
+                "constraints": [],
+            },
+            bases=("support.supportrun",),
+        ),
         migrations.AddConstraint(
             model_name="system",
             constraint=models.CheckConstraint(
@@ -1804,6 +1833,18 @@ class Migration(migrations.Migration):
                 violation_error_message="A rule that asks needs a group and at least one person.",
             ),
         ),
+        migrations.AddConstraint(
+            model_name="rule",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("daily_cap__isnull", True), ("daily_cap_per_customer__isnull", True)),
+                    models.Q(("verdict", "allow"), models.Q(("currency", ""), _negated=True)),
+                    _connector="OR",
+                ),
+                name="rule_caps_what_it_allows",
+                violation_error_message="Only a rule that allows, in one currency, can have a cap.",
+            ),
+        ),
         migrations.AddIndex(
             model_name="slackpost",
             index=models.Index(fields=["lane"], name="slack_post_by_lane"),
@@ -1829,6 +1870,12 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="supportrun",
             index=models.Index(fields=["status", "updated_at"], name="run_by_status"),
+        ),
+        migrations.AddIndex(
+            model_name="supportrun",
+            index=models.Index(
+                fields=["desk", "created_at", "status", "rating", "id"], name="run_figures"
+            ),
         ),
         migrations.AddConstraint(
             model_name="supportrun",
@@ -2034,6 +2081,22 @@ class Migration(migrations.Migration):
                 name="decline_has_a_reason",
             ),
         ),
+        migrations.AddIndex(
+            model_name="turn",
+            index=models.Index(
+                condition=models.Q(("role", "assistant")),
+                fields=[
+                    "run",
+                    "input_tokens",
+                    "output_tokens",
+                    "cache_read_tokens",
+                    "cache_write_tokens",
+                    "microdollars",
+                    "role",
+                ],
+                name="turn_usage",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="turn",
             constraint=models.CheckConstraint(
@@ -2047,6 +2110,40 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="toolcall",
             index=models.Index(fields=["subject"], name="call_by_subject"),
+        ),
+        migrations.AddIndex(
+            model_name="toolcall",
+            index=models.Index(
+                condition=models.Q(("is_action", True)),
+                fields=[
+                    "created_at",
+                    "run",
+                    "name",
+                    "state",
+                    "verdict",
+                    "version",
+                    "expires_at",
+                    "decided_at",
+                    "is_action",
+                ],
+                name="call_figures",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="toolcall",
+            index=models.Index(
+                condition=models.Q(("is_action", True)),
+                fields=["run", "verdict", "expires_at", "is_action"],
+                name="action_by_run",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="toolcall",
+            index=models.Index(
+                condition=models.Q(("found_nothing", True)),
+                fields=["created_at"],
+                name="call_found_nothing",
+            ),
         ),
         migrations.AddConstraint(
             model_name="toolcall",
