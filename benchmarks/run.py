@@ -18,7 +18,7 @@ import django
 from benchmarks import load
 from tests.processes import ROOT, Installation, free_port, scratch_database
 
-PARTS = ("cost", "load", "pages")
+PARTS = ("cost", "load", "pages", "backtest")
 
 
 def main():

@@ -124,7 +124,7 @@ def succeed(call: ToolCall, result: Result) -> None:
     call.run.has_read_others_text |= result.has_others_text
     if tool := judging.tool_of(call):
         call.run.holds_records |= tool.is_private
-    call.awaits_staff = result.awaits_staff
+    call.awaits_staff, call.found_nothing = result.awaits_staff, result.found_nothing
     settle(call, State.SUCCEEDED, result.data, result.outcome or f"Done: {call.summary}.")
     if result.handoff:
         escalation.hand_off(call.run, *result.handoff)

@@ -36,6 +36,7 @@ class Result:
     awaits_staff: bool = False
     has_others_text: bool = False
     handoff: tuple[str, str] | None = None
+    found_nothing: bool = False
 
 
 class Failed(Exception):

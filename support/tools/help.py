@@ -28,4 +28,5 @@ class SearchHelp(Tool[SearchArguments]):
         return Result(
             {"articles": [{"title": h.title, "url": h.url, "text": h.text} for h in hits]},
             has_others_text=bool(hits),
+            found_nothing=not hits,
         )

@@ -50,7 +50,7 @@ RULE = {
 def test_a_lead_adds_and_deletes_a_rule_and_both_are_audited(signed_in, shop):
     lead = signed_in(shop.lead)
 
-    listed = lead.post(f"{listing(Rule)}add/", RULE, follow=True)
+    listed = lead.post(f"{listing(Rule)}add/", {**RULE, "backtested": "yes"}, follow=True)
     assert "amount is at most 5" in listed.text
     lead.post(page(Rule.objects.get(name="Small refunds"), "delete"), {"post": "yes"})
 
