@@ -1,41 +1,154 @@
-"""The audit log, newest first."""
+"""The audit log, newest first, with its filters and its export."""
 
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from django.contrib import admin
+from asgiref.sync import sync_to_async
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect
+from django.urls import URLPattern, path, reverse
+from django.utils import timezone
+from django.utils.dateformat import format as format_date
+from django.utils.http import content_disposition_header
+from django.utils.text import Truncator
+from django.views.decorators.http import require_POST
 
+from accounts.models import User
 from support.admin import cells, evidence
-from support.admin.base import EvidenceAdmin, visible_desks
-from support.models import AuditEntry, Desk
+from support.admin.base import EvidenceAdmin, staff_of, visible_desks
+from support.admin.periods import PeriodForm
+from support.evaluation import audit_log
+from support.evaluation.tallies import DAY, midnight
+from support.models import AuditEntry, Desk, Rule
+from support.services import audit
+from support.services.locking import release_connection
+
+EXPORT_BATCH = 1000
+# The latest entries, whose actions are offered as one types.
+SAMPLE = 5000
 
 
-class DateFilter(admin.DateFieldListFilter):
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self.title = "date"
+def _name_field(suggestions: str) -> forms.CharField:
+    widget = forms.TextInput({"list": suggestions, "autocomplete": "off"})
+    return forms.CharField(required=False, max_length=200, widget=widget)
+
+
+class AuditForm(PeriodForm):
+    actor = _name_field("actors")
+    action = _name_field("actions")
+    tool = _name_field("tools")
+    rule = _name_field("rules")
+
+    def clean_actor(self) -> int | None:
+        if not (username := self.cleaned_data["actor"]):
+            return None
+        if actor := User.objects.filter(username=username).first():
+            return actor.pk
+        raise forms.ValidationError("Nobody has that username.")
+
+    def chosen(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if value}
+
+    def filter(self, entries: QuerySet[AuditEntry]) -> QuerySet[AuditEntry]:
+        if not self.is_valid():
+            return entries.none()
+        lookups = self.chosen()
+        if first := lookups.pop("first", None):
+            lookups["at__gte"] = midnight(first)
+        if last := lookups.pop("last", None):
+            lookups["at__lt"] = midnight(last + DAY)
+        return entries.filter(**lookups)
+
+
+class FormFilter(admin.ListFilter):
+    """Has the list take its filters from `AuditForm`, which the page draws above it."""
+
+    title = "entries"
+
+    def __init__(self, request: HttpRequest, params: dict[str, Any], *args: Any) -> None:
+        super().__init__(request, params, *args)
+        for name in self.expected_parameters():
+            params.pop(name, None)
+
+    def has_output(self) -> bool:
+        return True
+
+    def choices(self, changelist: Any) -> Iterator[Any]:
+        return iter(())
+
+    def expected_parameters(self) -> list[Any]:
+        return list(AuditForm.base_fields)
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return AuditForm(request.GET).filter(queryset)
 
 
 @admin.register(AuditEntry)
 class AuditAdmin(EvidenceAdmin[AuditEntry]):
     nav_label = "Audit log"
     nav_position = 80
-    list_display = ["at", "who", "action", "about", "details"]
-    fields = ["at", "who", "action", "about", "details"]
-    list_filter = [("at", DateFilter)]
-    list_select_related = ["actor", "call"]
-    search_fields = ["^action", "=actor__username"]
-    search_help_text = "The start of an action, or a whole username."
+    change_list_template = "admin/console/audit.html"
+    list_display = ["when", "who", "action", "about", "asked_by", "rule_name", "decided_by"]
+    fields = [*list_display, "outcome", "details"]
+    list_filter = [FormFilter]
+    sortable_by = ()
     ordering = ["-id"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[AuditEntry]:
-        entries, desks = super().get_queryset(request), visible_desks(request)
+        entries, desks = audit_log.described(super().get_queryset(request)), visible_desks(request)
         if set(desks) == set(Desk.values):
             return entries
         return entries.filter(Q(run=None) | Q(run__desk__in=desks))
 
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self.export_view))
+        return [path("export/", view, name="support_auditentry_export"), *super().get_urls()]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        latest = AuditEntry.objects.order_by("-id").values_list("action", flat=True)[:SAMPLE]
+        staff = User.objects.filter(is_staff=True)
+        suggestions = {
+            "actors": staff.values_list("username", flat=True),
+            "actions": latest,
+            "tools": Rule.objects.values_list("tool", flat=True),
+            "rules": Rule.objects.values_list("name", flat=True),
+        }
+        context = {
+            "form": AuditForm(request.GET),
+            "suggestions": {name: sorted(set(names)) for name, names in suggestions.items()},
+        }
+        return super().changelist_view(request, context)
+
+    def export_view(self, request: HttpRequest) -> HttpResponseBase:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        form = AuditForm(request.GET)
+        entries = form.filter(self.get_queryset(request))
+        last_id = entries.order_by("-id").values_list("id", flat=True).first()
+        if last_id is None:
+            messages.error(request, "No entry matches these filters, so nothing was exported.")
+            listing = reverse("admin:support_auditentry_changelist")
+            return redirect(f"{listing}?{request.GET.urlencode()}")
+        # These matched an entry, so they put no new text into a log that cannot be erased.
+        filters = {name: str(value) for name, value in form.chosen().items()}
+        audit.record("audit.exported", actor_id=staff_of(request).pk, filters=filters, to=last_id)
+        name = f"audit-log-{timezone.localdate()}.csv"
+        return StreamingHttpResponse(
+            _stream(entries.filter(id__lte=last_id)),
+            content_type="text/csv; charset=utf-8",
+            headers={"Content-Disposition": content_disposition_header(True, name)},
+        )
+
     @admin.display
+    def when(self, entry: AuditEntry) -> str:
+        return format_date(timezone.localtime(entry.at), "j M Y, H:i:s")
+
+    @admin.display(description="Actor")
     def who(self, entry: AuditEntry) -> str:
         return str(entry.actor or "Countersign")
 
@@ -44,9 +157,43 @@ class AuditAdmin(EvidenceAdmin[AuditEntry]):
         if entry.call:
             return cells.link("support_toolcall_change", entry.call_id, entry.call)
         if entry.run_id:
-            return cells.link("support_supportrun_change", entry.run_id, "A conversation")
-        return ""
+            text = f"A conversation. {self.details(entry)}" if entry.data else "A conversation"
+            return cells.link("support_supportrun_change", entry.run_id, text)
+        return Truncator(self.details(entry)).chars(120)
+
+    @admin.display
+    def asked_by(self, entry: AuditEntry) -> str:
+        return str(entry.call.caller) if entry.call else ""
+
+    @admin.display(description="Rule")
+    def rule_name(self, entry: Any) -> str:
+        return str(entry.rule)
+
+    @admin.display
+    def decided_by(self, entry: AuditEntry) -> str:
+        return audit_log.deciders(entry.call) if entry.call else ""
+
+    @admin.display
+    def outcome(self, entry: AuditEntry) -> str:
+        return entry.call.get_state_display() if entry.call else ""
 
     @admin.display
     def details(self, entry: AuditEntry) -> str:
         return "; ".join(f"{name}: {value}" for name, value in evidence.in_words(entry.data))
+
+
+async def _stream(entries: QuerySet[AuditEntry]) -> AsyncIterator[str]:
+    """Asynchronous, since under ASGI Django would gather any other stream in memory."""
+
+    @sync_to_async
+    def lines_after(entry_id: int) -> tuple[str, int]:
+        batch = list(entries.filter(id__gt=entry_id).order_by("id")[:EXPORT_BATCH])
+        release_connection()
+        return audit_log.as_csv(map(audit_log.cells, batch)), batch[-1].pk if batch else 0
+
+    # The mark tells Excel that this is UTF-8.
+    yield "\N{BYTE ORDER MARK}" + audit_log.as_csv([audit_log.HEADINGS])
+    text, last_id = await lines_after(0)
+    while text:
+        yield text
+        text, last_id = await lines_after(last_id)

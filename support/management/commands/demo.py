@@ -7,7 +7,9 @@ from django.db import connection
 
 from config.parsing import stored_secret
 from support import demo
+from support.demo import history as synthetic
 from support.runtime import process
+from support.services.errors import ServiceError
 
 
 class Command(BaseCommand):
@@ -15,8 +17,11 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument(
+            "--history", action="store_true", help="add a month of synthetic activity, once"
+        )
 
-    def handle(self, *, port: int, **options: Any) -> None:
+    def handle(self, *, port: int, history: bool, **options: Any) -> None:
         listener = process.listen("127.0.0.1", port)
         port = listener.getsockname()[1]
         password = settings.DEMO_PASSWORD or stored_secret(settings.DATA_DIR / "demo_password")[:12]
@@ -28,10 +33,24 @@ class Command(BaseCommand):
             )
         call_command("migrate", verbosity=0)
         demo.seed(password)
+        if history:
+            self._fill_history()
         settings.PUBLIC_URL = f"http://127.0.0.1:{port}"
         self.stdout.write(_welcome(port, password))
         self.stdout.flush()
         process.run(listener=listener, with_worker=True)
+
+    def _fill_history(self) -> None:
+        if synthetic.is_filled():
+            return
+        self.stderr.write("Playing a month of synthetic activity.", style_func=str)
+        try:
+            synthetic.fill()
+        except ServiceError as refusal:
+            raise CommandError(
+                f"The history does not fit this demo's rules, so none was added: {refusal} "
+                "Set DATA_DIR to an empty folder."
+            ) from None
 
 
 def _welcome(port: int, password: str) -> str:

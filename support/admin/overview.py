@@ -1,0 +1,150 @@
+"""The dashboard, and the page that lists the rows behind any of its figures."""
+
+from datetime import timedelta
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import URLPattern, path
+from django.utils import timezone
+
+from support import money
+from support.admin import charts, overview_panels
+from support.admin.base import EvidenceAdmin, visible_desks
+from support.admin.overview_rows import TABLES
+from support.admin.periods import PeriodForm
+from support.evaluation import figures
+from support.evaluation.tallies import Scope, Subject
+from support.models import Desk, Overview
+from support.text import storable
+
+USUAL_DAYS = 30
+MOST_DAYS = 366
+SHORTCUTS = {"Today": 1, "7 days": 7, "30 days": 30, "90 days": 90}
+
+
+class ScopeForm(PeriodForm):
+    desk = forms.ChoiceField(required=False)
+
+    def __init__(self, request: HttpRequest) -> None:
+        self.desks = visible_desks(request)
+        super().__init__(request.GET.dict())
+        choices = [(desk, Desk(desk).label) for desk in self.desks]
+        self.fields["desk"] = forms.ChoiceField(choices=[("", "Both"), *choices], required=False)
+        if len(choices) == 1:
+            self.fields["desk"].widget = forms.HiddenInput()
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        chosen = self.cleaned_data
+        chosen["last"] = chosen["last"] or timezone.localdate()
+        chosen["first"] = chosen["first"] or chosen["last"] - timedelta(days=USUAL_DAYS - 1)
+        self.data = {**self.data, "first": chosen["first"], "last": chosen["last"]}
+        super().clean()
+        if self.scope().days > MOST_DAYS:
+            raise forms.ValidationError(f"A period can have at most {MOST_DAYS} days.")
+
+    def scope(self) -> Scope:
+        chosen = self.cleaned_data
+        desks = [chosen["desk"]] if chosen["desk"] else self.desks
+        return Scope(chosen["first"], chosen["last"], tuple(desks))
+
+
+@admin.register(Overview)
+class OverviewAdmin(EvidenceAdmin[Overview]):
+    nav_label = "Overview"
+    nav_position = 49
+
+    def has_view_permission(self, request: HttpRequest, obj: Overview | None = None) -> bool:
+        return request.user.has_perm("support.view_supportrun") and bool(visible_desks(request))
+
+    def get_urls(self) -> list[URLPattern]:
+        guarded = self.admin_site.admin_view
+        return [
+            path("", guarded(self.changelist_view), name="support_overview_changelist"),
+            path("<slug:name>/", guarded(self.rows_view), name="support_overview_rows"),
+        ]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        form = self._form(request)
+        if not form.is_valid():
+            return self._refusal(request, form)
+        scope = form.scope()
+        return self.page(
+            request,
+            "overview/dashboard",
+            title=self.nav_label,
+            form=form,
+            scope=_in_words(scope),
+            shortcuts=_shortcuts(scope),
+            **overview_panels.panels(scope),
+        )
+
+    def rows_view(self, request: HttpRequest, name: str) -> HttpResponse:
+        form = self._form(request)
+        if not form.is_valid():
+            return self._refusal(request, form)
+        try:
+            subject, table, scope = figures.SUBJECTS[name], TABLES[name], form.scope()
+            where = {c: storable(request.GET[c]) for c in subject.columns if c in request.GET}
+            rows = subject.rows(scope, **where)
+        except KeyError:
+            raise Http404 from None
+        page = Paginator(table.arranged(rows), self.list_per_page).get_page(request.GET.get("page"))
+        return self.page(
+            request,
+            "overview/rows",
+            title=subject.label,
+            scope=_in_words(scope),
+            back=urlencode(charts.scope_query(scope)),
+            chosen=[subject.choice(column, key).label for column, key in where.items()],
+            totals=_totals(subject, scope, where, page.paginator.count),
+            page=page,
+            headings=list(table.columns),
+            lines=[[(h, cell(row)) for h, cell in table.columns.items()] for row in page],
+        )
+
+    def _form(self, request: HttpRequest) -> ScopeForm:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        return ScopeForm(request)
+
+    def _refusal(self, request: HttpRequest, form: ScopeForm) -> HttpResponse:
+        response = self.page(request, "overview/dashboard", title=self.nav_label, form=form)
+        response.status_code = 400
+        return response
+
+
+def _in_words(scope: Scope) -> str:
+    desks = f"{Desk(scope.desks[0]).label} desk" if len(scope.desks) == 1 else "Both desks"
+    return f"{desks} · {charts.dates(scope)}"
+
+
+def _shortcuts(chosen: Scope) -> list[tuple[str, str, bool]]:
+    today = timezone.localdate()
+    scopes = {
+        label: Scope(today - timedelta(days=days - 1), today, chosen.desks)
+        for label, days in SHORTCUTS.items()
+    }
+    return [(label, urlencode(charts.scope_query(s)), s == chosen) for label, s in scopes.items()]
+
+
+def _totals(
+    subject: Subject, scope: Scope, where: dict[str, str], count: int
+) -> list[tuple[str, str]]:
+    if subject is figures.USAGE:
+        return [(f.label, f.text) for f in overview_panels.usage_figures(scope, count).values()]
+    if subject is not figures.REFUNDS:
+        return []
+    refunds = figures.refunds(scope)
+    for column, key in where.items():
+        refunds = refunds.only(column, key)
+    return [
+        ("In all", money.spelled(figures.amount_of(refunds.only("currency", currency)), currency))
+        for currency in sorted(refunds.counts("currency"))
+    ]

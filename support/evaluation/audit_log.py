@@ -1,0 +1,95 @@
+"""The audit log as auditors read it: with each entry's tool and rule, and as a spreadsheet."""
+
+import csv
+import io
+import json
+import unicodedata
+from collections.abc import Iterable
+from datetime import UTC
+
+from django.db.models import Prefetch, QuerySet, TextField, Value
+from django.db.models.fields.json import KT
+from django.db.models.functions import Coalesce
+
+from support.models import AuditEntry, Decision, ToolCall
+
+HEADINGS = [
+    *("entry", "at", "action", "actor", "desk", "conversation", "request", "tool", "summary"),
+    *("amount", "currency", "asked_by", "rule", "decided_by", "outcome", "details"),
+]
+
+
+def _first_of(*sources: object) -> Coalesce:
+    return Coalesce(*sources, Value(""), output_field=TextField())
+
+
+def described(entries: QuerySet[AuditEntry]) -> QuerySet[AuditEntry]:
+    """Adds `tool` and `rule`: as the entry names them or, if it does not, as its request does."""
+    decisions = Prefetch("call__decisions", Decision.objects.select_related("staff"))
+    return (
+        entries.select_related("actor", "run", "call__caller")
+        .prefetch_related(decisions)
+        .annotate(
+            tool=_first_of(
+                KT("data__tool"), KT("data__after__tool"), KT("data__before__tool"), "call__name"
+            ),
+            rule=_first_of(
+                KT("data__rule"),
+                KT("data__after__name"),
+                KT("data__before__name"),
+                "call__rule_name",
+            ),
+        )
+    )
+
+
+def deciders(call: ToolCall) -> str:
+    """By username, since two people can share a name."""
+    return "; ".join(f"{d.staff.username} {_verb(d)}" for d in call.decisions.all())
+
+
+def _verb(decision: Decision) -> str:
+    if not decision.approve:
+        return "declined"
+    # An edit is the first decision on each version after the first.
+    first = next(d for d in decision.call.decisions.all() if d.version == decision.version)
+    return "edited" if decision.version > 1 and first == decision else "approved"
+
+
+def cells(entry: AuditEntry) -> list[object]:
+    """`entry` comes from `described`."""
+    named: dict[str, object] = {
+        "entry": entry.pk,
+        "at": entry.at.astimezone(UTC).isoformat(timespec="seconds"),
+        "action": entry.action,
+        "actor": entry.actor and entry.actor.username,
+        "desk": entry.run and entry.run.desk,
+        "conversation": entry.run_id,
+        "tool": vars(entry)["tool"],
+        "rule": vars(entry)["rule"],
+        "details": json.dumps(entry.data, ensure_ascii=False, sort_keys=True),
+    }
+    if call := entry.call:
+        named |= {
+            "request": call.pk,
+            "summary": call.summary,
+            "amount": call.facts.get("amount"),
+            "currency": call.facts.get("currency"),
+            "asked_by": call.caller.username,
+            "decided_by": deciders(call),
+            "outcome": call.state,
+        }
+    return [named.get(heading) for heading in HEADINGS]
+
+
+def as_csv(lines: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_inert, line) for line in lines)
+    return text.getvalue()
+
+
+def _inert(value: object) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    text = "" if value is None else str(value)
+    is_formula = unicodedata.normalize("NFKC", text).lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if is_formula or text.startswith(("\t", "\r", "\n")) else text
