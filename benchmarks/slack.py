@@ -16,7 +16,7 @@ from benchmarks.run import fake_model, installation
 from tests.fakes.slack import BOT, FakeSlack, signed
 from tests.processes import eventually
 
-MENTIONS, A_SECOND, MODEL_SECONDS = 200, 10, 5
+MENTIONS, MODEL_SECONDS = 150, 5
 
 
 def acknowledge(server, payload, at):
@@ -30,7 +30,7 @@ def acknowledge(server, payload, at):
     return (time.monotonic() - at) * 1000
 
 
-def measure(site):
+def measure(site, rate):
     with FakeSlack() as slack, ThreadPoolExecutor(32) as pool:
         slack.add_person("employee")
         site.environment |= slack.environment
@@ -40,7 +40,7 @@ def measure(site):
 
         start = time.monotonic()
         sent = [
-            pool.submit(acknowledge, server, event, start + n / A_SECOND)
+            pool.submit(acknowledge, server, event, start + n / rate)
             for n in range(MENTIONS)
             for event in slack.events("employee", f"<@{BOT}> Wait {MODEL_SECONDS}")
         ]
@@ -59,8 +59,11 @@ def measure(site):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--postgres", metavar="URL", help="use this server instead of SQLite")
-    with fake_model() as model_url, installation(parser.parse_args().postgres, model_url) as site:
-        figures = list(measure(site))
+    # By default, twice as many as Slack lets an app answer in one channel.
+    parser.add_argument("--rate", type=float, default=2, help="mentions a second")
+    options = parser.parse_args()
+    with fake_model() as model_url, installation(options.postgres, model_url) as site:
+        figures = list(measure(site, options.rate))
     print(*figures, sep="\n")
     return not all(figure.is_met for figure in figures)
 

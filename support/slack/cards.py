@@ -56,8 +56,9 @@ def _draw(card: SlackCard) -> None:
 def _blocks(card: SlackCard) -> list[Block]:
     call = card.call
     is_waiting = call.state == State.PENDING and call.verdict == card.verdict
+    given = sorted((call.input or {}).items())
     # Quoted, so that an argument cannot pass for another, or for a line of ours.
-    arguments = [f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in (call.input or {}).items()]
+    arguments = [f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in given]
     request = [*_plain(str(call)), *_plain(f"Asked by {call.caller}", *arguments)]
     standing = [f"Warning: {warning}" for warning in _warnings(call)] if is_waiting else []
     standing += _standing(call)

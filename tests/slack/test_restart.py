@@ -8,6 +8,14 @@ from tests.directories import scim_server
 from tests.fakes.slack import APPROVALS, BOT, HELP, FakeSlack, buttons, shown, signed
 from tests.processes import Installation, eventually, scratch_database
 
+SET_UP = """
+from django.core.management import call_command
+from support import demo
+call_command("migrate", verbosity=0)
+demo.seed("a-demo-password")
+print(System.objects.filter(name="AWS").update(directory="scim", group="aws"))
+"""
+
 
 def deliver(server, payload):
     body, headers = signed(payload)
@@ -32,10 +40,7 @@ def test_access_is_asked_for_in_slack_and_granted_after_a_kill(tmp_path):
         slack.add_person("it_admin")
         scim.add_person("employee")
         scim.add_group("aws")
-        site.seed()
-        site.python(
-            "print(System.objects.filter(name='AWS').update(directory='scim', group='aws'))"
-        )
+        site.python(SET_UP)
         server = site.serve()
         events = slack.events("employee", f"<@{BOT}> I need access to AWS for the billing project")
         for event in events:
