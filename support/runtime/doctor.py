@@ -189,5 +189,5 @@ CHECKS = [
     Check("Fleet", _service("support.backends.fleet"), setting="FLEET_URL"),
     Check("MCP", _service("support.backends.mcp"), setting="SUPPORT_MCP_CONFIG"),
     Check("Own tools", _own_tools, setting="SUPPORT_TOOL_MODULES"),
-    Check("Slack", _service("support.slack.client"), setting="SLACK_BOT_TOKEN"),
+    Check("Slack", _service("support.slack.client"), setting="SLACK_BOT_TOKEN", needs="Migrations"),
 ]

@@ -111,6 +111,8 @@ def _warm_up() -> None:
             __import__(settings.SUPPORT_MODEL.partition(":")[0])
         if settings.STRIPE_API_KEY:
             __import__("stripe")
+        if settings.SLACK_BOT_TOKEN:
+            __import__("support.slack.listeners")
         articles.warm()
     except Exception:
         log.exception("Warming up failed")

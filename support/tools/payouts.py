@@ -48,7 +48,13 @@ def choose_payment(ledger: Ledger, amount: Decimal) -> Payment | None:
         else:
             unplaced += refund.amount
 
-    # Nothing records where refunds by hand went. Take it that they were chosen as ours are.
+    # Stripe's export says how much of each payment has gone back, our own refunds included.
+    for payment in ledger.payments:
+        known = max(left[payment.pk] - (payment.amount - payment.refunded_reported), 0)
+        left[payment.pk] -= known
+        unplaced = max(unplaced - known, Decimal(0))
+
+    # Nothing records where the rest went. Take it that they were chosen as ours are.
     for payment in sorted(_duplicates_first(ledger), key=is_at_stripe):
         taken = min(unplaced, left[payment.pk])
         unplaced -= taken
