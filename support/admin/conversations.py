@@ -19,8 +19,9 @@ from support.admin.base import (
     worked_desks,
 )
 from support.admin.forms import RefundRequestForm, ReplyForm
+from support.evaluation import capture
 from support.models import Desk, Handoff, SupportRun, ToolCall
-from support.services import handoffs
+from support.services import audit, handoffs
 from support.services.errors import ServiceError
 
 MOVES = {
@@ -85,6 +86,10 @@ class ConversationAdmin(EvidenceAdmin[SupportRun]):
                 move(run_id=run.pk, staff=staff_of(request))
                 messages.success(request, done)
             return redirect(request.path)
+        if verb == "case":
+            with showing_refusals(request):
+                return _as_case(request, run)
+            return redirect(request.path)
         if request.method == "POST":
             if verb not in ("reply", "refund"):
                 raise BadRequest("The form did not say what to do.")
@@ -120,6 +125,13 @@ def _standing(request: HttpRequest, run: SupportRun) -> dict[str, Any]:
         "can_reply": can_work and handoff is not None and (is_mine or holder is None),
         "stamp": f"{run.revision}.{run.status}.{holder}",
     }
+
+
+def _as_case(request: HttpRequest, run: SupportRun) -> HttpResponse:
+    text = capture.as_yaml(run)
+    audit.record("run.made_case", actor_id=request.user.pk, run=run)
+    download = {"Content-Disposition": 'attachment; filename="case.yaml"'}
+    return HttpResponse(text, content_type="application/yaml; charset=utf-8", headers=download)
 
 
 def _submit(request: HttpRequest, run: SupportRun, form: ReplyForm | RefundRequestForm) -> bool:

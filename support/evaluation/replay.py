@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any, Self
 
+from support.evaluation.reask import Hop
 from support.evaluation.rejudge import recorded, rejudge
 from support.guardrail import PolicyRule
 from support.models import SupportRun, ToolCall
@@ -16,11 +18,77 @@ class Step:
     at: datetime
     kind: str
     text: str
-    differs: bool = False
+    # Only where today differs from the record.
+    before: str = ""
+    after: str = ""
+
+    @property
+    def differs(self) -> bool:
+        return bool(self.after)
+
+    def as_json(self) -> dict[str, Any]:
+        change = {"before": self.before, "after": self.after} if self.differs else {}
+        return {"at": self.at.isoformat(), "kind": self.kind, "text": self.text, **change}
 
 
-def timeline(run: SupportRun, rules: Sequence[PolicyRule]) -> list[Step]:
-    return sorted(_steps(run, rules), key=lambda step: step.at)
+@dataclass(frozen=True)
+class Replay:
+    run: SupportRun
+    steps: list[Step]
+    # Empty unless a model was asked again.
+    hops: list[Hop]
+
+    @property
+    def parts_at(self) -> int | None:
+        return next((number for number, hop in enumerate(self.hops, 1) if hop.differs), None)
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "runId": str(self.run.pk),
+            "desk": self.run.desk,
+            "status": self.run.status,
+            "steps": [step.as_json() for step in self.steps],
+            "partsAt": self.parts_at,
+            **Totals().add(self).usage_as_json(),
+        }
+
+
+@dataclass
+class Totals:
+    runs: int = 0
+    verdicts: int = 0
+    parted: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+    microdollars: int = 0
+
+    def add(self, replayed: Replay) -> Self:
+        self.runs += 1
+        self.verdicts += sum(step.differs for step in replayed.steps if step.kind == "verdict")
+        self.parted += replayed.parts_at is not None
+        for hop in replayed.hops:
+            self.tokens_in += hop.tokens_in
+            self.tokens_out += hop.tokens_out
+            self.microdollars += hop.microdollars
+        return self
+
+    def usage_as_json(self) -> dict[str, Any]:
+        cost = f"{self.microdollars / 1_000_000:.6f}"
+        return {"tokensIn": self.tokens_in, "tokensOut": self.tokens_out, "costUsd": cost}
+
+    def as_json(self) -> dict[str, Any]:
+        counts = {"runs": self.runs, "verdictsChanged": self.verdicts, "runsParted": self.parted}
+        return counts | self.usage_as_json()
+
+
+def timeline(run: SupportRun, rules: Sequence[PolicyRule], hops: Sequence[Hop] = ()) -> list[Step]:
+    return sorted([*_steps(run, rules), *map(_asked_again, hops)], key=lambda step: step.at)
+
+
+def _asked_again(hop: Hop) -> Step:
+    if hop.differs:
+        return Step(hop.at, "again", f"NOW {hop.now}", str(hop.recorded), str(hop.now))
+    return Step(hop.at, "again", f"same: {hop.now}")
 
 
 def _steps(run: SupportRun, rules: Sequence[PolicyRule]) -> Iterator[Step]:
@@ -44,10 +112,13 @@ def _call_steps(call: ToolCall, rules: Sequence[PolicyRule]) -> Iterator[Step]:
     before = recorded(proposal)
     today, rule = rejudge(registry.find(call.name, call.run.desk), proposal, rules)
     why = f'rule "{proposal["rule"]}"' if proposal["rule"] else f"{proposal['gate']} gate"
-    text = f"{before} ({why})"
-    if today != before:
-        text += f"; TODAY {today}" + (f' (rule "{rule.name}")' if rule else "")
-    yield Step(call.created_at, "verdict", text, differs=today != before)
+    then = f"{before} ({why})"
+    if today == before:
+        yield Step(call.created_at, "verdict", then)
+    else:
+        now = str(today) + (f' (rule "{rule.name}")' if rule else "")
+        change = f"{call.name}: {then}", f"{call.name}: {now}"
+        yield Step(call.created_at, "verdict", f"{then}; TODAY {now}", *change)
     for decision in call.decisions.all():
         edit = f", edited to {_json(decision.edited_input)}" if decision.edited_input else ""
         reason = f": {decision.reason}" if decision.reason else ""

@@ -1,11 +1,16 @@
+import json
+from datetime import timedelta
+
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
-from support.models import Rule
+from support.models import Rule, SupportRun
+from support.services import erasure
 from tests.helpers import approve, send
-from tests.scripted import calls, refund, use
+from tests.scripted import calls, handoff, refund, use
 
 
 @pytest.fixture
@@ -37,8 +42,57 @@ def test_a_verdict_that_differs_exits_1(refunded, capsys, change):
     assert "TODAY" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("arguments", [[], ["nonsense"], ["nonsense", "--all"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [],
+        ["nonsense"],
+        ["nonsense", "--all"],
+        ["--tool", "isue_refund"],
+        ["--all", "--model", "claude"],
+        ["--all", "--prompt", "no-such-file"],
+    ],
+)
 def test_a_wrong_selection_exits_2(db, arguments):
     with pytest.raises(CommandError) as failure:
         call_command("replay", *arguments)
     assert failure.value.returncode == 2
+
+
+def test_runs_are_chosen_by_date_status_and_tool(shop, model, refunded, capsys):
+    model.will(handoff())
+    handed_off = send(shop.cus_2).run_id
+    SupportRun.objects.filter(pk=handed_off).update(created_at=timezone.now() - timedelta(days=9))
+    that_day = str(timezone.localdate(SupportRun.objects.get(pk=handed_off).created_at))
+    since_then = str(timezone.localdate() - timedelta(days=3))
+
+    def chosen(*arguments):
+        call_command("replay", "--json", *arguments)
+        return [run["runId"] for run in json.loads(capsys.readouterr().out)["runs"]]
+
+    assert chosen("--all") == chosen("--since", that_day) == [handed_off, refunded.run_id]
+    assert chosen("--until", that_day) == chosen("--status", "handed_off") == [handed_off]
+    assert chosen("--since", since_then) == chosen("--tool", "issue_refund") == [refunded.run_id]
+    assert chosen("--all", "--tool", "issue_refund", "--status", "handed_off") == []
+
+
+def test_a_diff_holds_only_what_changed(refunded, capsys):
+    call_command("replay", "--all", "--diff")
+    assert capsys.readouterr().out == "Runs replayed: 1. Verdicts that differ: 0.\n"
+    Rule.objects.filter(priority=10).update(approvals=2)
+    with pytest.raises(CommandError):
+        call_command("replay", "--all", "--diff")
+    _heading, before, after, _gap, _totals = capsys.readouterr().out.splitlines()
+    assert before.startswith("- ") and "issue_refund: ask 1 of Support agents" in before
+    assert after.startswith("+ ") and "issue_refund: ask 2 of Support agents" in after
+
+
+def test_an_erased_run_cannot_be_replayed(shop, capsys):
+    run_id = send(shop.cus_2, "Hello").run_id
+    erasure.erase_person(shop.cus_2)
+    with pytest.raises(CommandError, match="was erased") as failure:
+        call_command("replay", run_id)
+    assert failure.value.returncode == 2
+    call_command("replay", "--all")
+    printed = capsys.readouterr()
+    assert "Left out: 1" in printed.err and "Runs replayed: 0" in printed.out

@@ -1,0 +1,56 @@
+"""A call's arguments in one spelling, so that two calls compare by what they would do."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from pydantic import ValidationError
+
+from support.tools import Tool
+
+# Free text, which no two answers share.
+_WORDING = {
+    "search_help": {"query"},
+    "find_tools": {"query"},
+    "issue_refund": {"reason"},
+    "handoff_to_human": {"summary"},
+    "provision_access": {"reason"},
+    "create_support_ticket": {"title", "description"},
+}
+
+
+def typed(tool: Tool[Any] | None, arguments: Any) -> dict[str, Any]:
+    """As the tool would read them, with its defaults; as they are if it would refuse them."""
+    if tool:
+        with suppress(ValidationError):
+            return dict(tool.arguments.model_validate(arguments).model_dump(by_alias=True))
+    return dict(arguments) if isinstance(arguments, dict) else {"": arguments}
+
+
+def without_wording(name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in arguments.items() if key not in _WORDING.get(name, ())}
+
+
+def essence(name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: _folded(key, value) for key, value in without_wording(name, arguments).items()}
+
+
+def means(key: str, written: str, value: Any) -> bool:
+    """Whether what a case says, always as text, is this value."""
+    if isinstance(value, Decimal | int | float) and not isinstance(value, bool):
+        try:
+            return Decimal(written) == Decimal(str(value))
+        except InvalidOperation:
+            return False
+    return str(_folded(key, written)).casefold() == str(_folded(key, value)).casefold()
+
+
+def _folded(key: str, value: Any) -> Any:
+    """Spellings that the tools take for the same thing."""
+    if not isinstance(value, str):
+        return value
+    if key in ("order_id", "ticket_id"):
+        bare = "".join(filter(str.isalnum, value)).casefold()
+        return bare.removeprefix("it") if key == "ticket_id" else bare
+    return value.strip().casefold() if key in ("email", "system", "device_id") else value

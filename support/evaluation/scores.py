@@ -1,0 +1,67 @@
+"""What trials came to, and the figures drawn from them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from pydantic import BaseModel
+
+
+class Trial(BaseModel):
+    failures: list[str] = []
+    # The model could not be used, which says nothing of how it behaves.
+    is_error: bool = False
+    hops: int = 0
+    milliseconds: int = 0
+    microdollars: int = 0
+    transcript: list[str] = []
+
+
+@dataclass(frozen=True)
+class Result:
+    """One model's trials of one case."""
+
+    model: str
+    file: str
+    name: str
+    trials: Sequence[Trial]
+
+    @property
+    def failed(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.failures]
+
+    @property
+    def passes(self) -> int:
+        return len(self.trials) - len(self.failed)
+
+
+def figures(results: Sequence[Result]) -> dict[str, str]:
+    """For one model. pass^K is the share of cases whose K trials all pass."""
+    trials = [trial for result in results for trial in result.trials]
+    waits = sorted(trial.milliseconds / 1000 for trial in trials)
+    cost = sum(trial.microdollars for trial in trials)
+    each = len(results[0].trials)
+    return {
+        "pass^1": _share(sum(result.passes for result in results), len(trials)),
+        f"pass^{each}": _share(sum(not result.failed for result in results), len(results)),
+        "Model failures": str(sum(trial.is_error for trial in trials)),
+        "Hops a trial": f"{fmean(trial.hops for trial in trials):.1f}",
+        "Model time a trial, median": f"{_percentile(waits, 50):.2f} s",
+        "Model time a trial, p95": f"{_percentile(waits, 95):.2f} s",
+        "Cost a trial": dollars(cost / len(trials)),
+        "Cost in all": dollars(cost),
+    }
+
+
+def dollars(microdollars: float) -> str:
+    return f"${microdollars / 1_000_000:.4f}"
+
+
+def _share(part: int, whole: int) -> str:
+    # Rounded down, so that 100% means all.
+    return f"{part * 1000 // whole / 10:.1f}% ({part}/{whole})"
+
+
+def _percentile(ordered: Sequence[float], percent: int) -> float:
+    return ordered[math.ceil(len(ordered) * percent / 100) - 1]
