@@ -61,6 +61,7 @@ _ENQUIRES = cues.pattern(r"""
     | status | check\w* | see | news | updates? | track\w* | progress | wrong_with_(my|the)_re\w+
     | expect\w* | wait\w* | processed | already | yesterday | asked | requested | thanks?_(you_)?for
 """)
+_ASKS_USUAL_TIME = cues.pattern(r"how_(long|many_days)_(do|does)_(?!(my|it|this|that)\b)\w+")
 _LATEST = cues.pattern(r"my_(last|latest|newest|most_recent)_(order|purchase)")
 _CHANGES = cues.pattern(
     r"cancel\w* | change | address | amend | modify | edit | add | remove | swap"
@@ -85,7 +86,7 @@ def route_of(message: str, router: Router) -> str:
     ruled_out: set[str] = {ShopRoute.DOUBLE_CHARGE}
     if in_general or not cues.affirms(REFUND, text):
         ruled_out |= {ShopRoute.REFUND, ShopRoute.REFUND_STATUS}
-    if in_general and REFUND.search(text):
+    if (in_general and REFUND.search(text)) or (_ASKS_USUAL_TIME.search(text) and not numbers):
         return Route.HELP
     if cues.affirms(REFUND, text) and _OBTAINS.search(text) and not in_general:
         ruled_out |= {Route.HELP, ShopRoute.PROBLEM, ShopRoute.ORDER_STATUS, ShopRoute.LIST_ORDERS}
