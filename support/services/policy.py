@@ -28,8 +28,8 @@ _CAP_FIELDS = ("daily_cap", "daily_cap_per_customer")
 _PLAIN_FIELDS = [f.name for f in fields(PolicyRule) if f.name not in ("verdict", *GROUP_FIELDS)]
 _OF_TOOL = f"""
     SELECT {statements.columns(Rule)},
-           (SELECT g.name FROM auth_group g WHERE g.id = caller_group_id),
-           (SELECT g.name FROM auth_group g WHERE g.id = approver_group_id)
+           (SELECT g.name FROM auth_group g WHERE g.id = caller_group_id) AS callers,
+           (SELECT g.name FROM auth_group g WHERE g.id = approver_group_id) AS approvers
       FROM support_rule WHERE tool = %s ORDER BY priority, name
 """  # noqa: S608
 
