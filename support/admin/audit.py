@@ -93,10 +93,20 @@ class AuditAdmin(EvidenceAdmin[AuditEntry]):
     nav_label = "Audit log"
     nav_position = 80
     change_list_template = "admin/console/audit.html"
-    list_display = ["when", "who", "action", "about", "asked_by", "rule_name", "decided_by"]
-    fields = [*list_display, "outcome", "details"]
+    list_display = [
+        "when",
+        "who",
+        "action",
+        "about",
+        "asked_by",
+        "rule_name",
+        "decided_by",
+        "outcome",
+    ]
+    fields = [*list_display, "details"]
     list_filter = [FormFilter]
     sortable_by = ()
+    empty_value_display = ""
     ordering = ["-id"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[AuditEntry]:
@@ -136,7 +146,9 @@ class AuditAdmin(EvidenceAdmin[AuditEntry]):
             return redirect(f"{listing}?{request.GET.urlencode()}")
         # These matched an entry, so they put no new text into a log that cannot be erased.
         filters = {name: str(value) for name, value in form.chosen().items()}
-        audit.record("audit.exported", actor_id=staff_of(request).pk, filters=filters, to=last_id)
+        audit.record(
+            "audit.exported", actor_id=staff_of(request).pk, filters=filters, last_entry=last_id
+        )
         name = f"audit-log-{timezone.localdate()}.csv"
         return StreamingHttpResponse(
             _stream(entries.filter(id__lte=last_id)),

@@ -1,4 +1,4 @@
-"""Lays tallies out as bars. Lengths are percentages, so charts stretch while their text does not."""
+"""Lays tallies out as bars. Lengths are percentages, so charts stretch and their text does not."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

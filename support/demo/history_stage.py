@@ -91,10 +91,10 @@ class Stage:
         with (
             # Not `timezone.now` itself, which fields hold on to as their default.
             mock.patch.object(timezone, "datetime", Clock),
-            mock.patch.object(providers, "current", lambda: stage),
+            mock.patch.object(providers, "current", return_value=stage),
             mock.patch.dict(settings.SUPPORT_PRICES, {MODEL: PRICE}),
             # Made-up tokens must not use up a real day's budget.
-            mock.patch.object(limits, "spend", lambda amount: None),
+            mock.patch.object(limits, "spend"),
         ):
             yield
 

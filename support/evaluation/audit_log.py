@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable
 from datetime import UTC
 
-from django.db.models import Prefetch, QuerySet, TextField, Value
+from django.db.models import Case, Prefetch, QuerySet, TextField, Value, When
 from django.db.models.fields.json import KT
 from django.db.models.functions import Coalesce
 
@@ -37,6 +37,7 @@ def described(entries: QuerySet[AuditEntry]) -> QuerySet[AuditEntry]:
                 KT("data__rule"),
                 KT("data__after__name"),
                 KT("data__before__name"),
+                Case(When(action="rule.shipped", then=KT("data__name"))),
                 "call__rule_name",
             ),
         )

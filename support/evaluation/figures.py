@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from django.db import connection
 from django.db.models import (
     BigIntegerField,
     Case,
@@ -45,8 +46,13 @@ def _each(**labels: str) -> dict[str, Choice]:
 
 
 def _on_desks(scope: Scope) -> Q:
-    # Both desks need no join to the run.
-    return Q() if set(scope.desks) == set(Desk.values) else Q(run__desk__in=scope.desks)
+    others = [desk for desk in Desk.values if desk not in scope.desks]
+    if not others:
+        return Q()
+    if connection.vendor == "sqlite":
+        # It would start a join from the runs, and read all of their rows whatever the period.
+        return ~Q(run__in=SupportRun.objects.filter(desk__in=others))
+    return Q(run__desk__in=scope.desks)
 
 
 def _begun(scope: Scope) -> QuerySet[SupportRun]:
@@ -206,7 +212,12 @@ def _hops() -> QuerySet[Turn]:
 
 
 def usage(scope: Scope) -> Usage:
-    hops = _hops().filter(run__in=_begun(scope))
+    begun, runs = _begun(scope), SupportRun.objects
+    if connection.vendor == "sqlite" and 2 * begun.count() > runs.count():
+        # It first copies out the runs that are named, so name the fewer.
+        hops = _hops().exclude(run__in=runs.exclude(scope.period, desk__in=scope.desks))
+    else:
+        hops = _hops().filter(run__in=begun)
     return Usage(**hops.aggregate(**{name: Sum(name, default=0) for name in _USAGE_AND_COST}))
 
 
@@ -221,6 +232,6 @@ def usage_of(row: Any) -> Usage:
     return Usage(**{name: int(getattr(row, name)) for name in _USAGE_AND_COST})
 
 
-USAGE = Subject("usage", "Tokens and cost", _conversations_with_usage)
+USAGE = Subject("usage", "Conversations, costliest first", _conversations_with_usage)
 
 SUBJECTS = {s.name: s for s in (CONVERSATIONS, HANDOFFS, REQUESTS, REFUNDS, SEARCHES, USAGE)}

@@ -1,12 +1,14 @@
 """Counts rows in groups, such that any count can be opened again as the rows that made it."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from django.db.models import Aggregate, Case, Count, Q, QuerySet, When
+from django.db import connection, transaction
+from django.db.models import Aggregate, Case, Count, Q, QuerySet, Value, When
 from django.utils import timezone
 
 DAY = timedelta(days=1)
@@ -15,6 +17,17 @@ MOST_DAILY_BARS = 45
 
 def midnight(day: date) -> datetime:
     return timezone.make_aware(datetime.combine(day, time.min))
+
+
+@contextmanager
+def without_compiling() -> Iterator[None]:
+    """PostgreSQL would take longer to compile these queries to machine code than to run them."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL jit = off")
+        yield
 
 
 @dataclass(frozen=True)
@@ -72,8 +85,8 @@ class Subject:
 
     def tally(self, scope: Scope, *, in_steps: bool = False, **sums: Aggregate) -> "Tally":
         """One pass over the rows, however many figures are then read from it."""
-        step = {"step": _step_number(scope)} if in_steps else {}
-        groups = self.within(scope).order_by().values(*self.columns, **step)
+        step = _step_number(scope) if in_steps else Value(0)
+        groups = self.within(scope).order_by().values(*self.columns, step=step)
         return Tally(self, scope, list(groups.annotate(count=Count("*"), **sums)))
 
 
