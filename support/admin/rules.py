@@ -180,7 +180,7 @@ class RuleAdmin(ConsoleAdmin[Rule]):
         return self.get_object(request, unquote(storable(object_id)))
 
     def _shown(self, rule: Rule) -> dict[str, Any]:
-        return {"rule": rule, "when": self.when(rule), "then": self.then(rule)}
+        return {"rule": rule, "conditions": _conditions(rule), "then": self.then(rule)}
 
     def _page(self, request: HttpRequest, name: str, title: str, **context: Any) -> HttpResponse:
         request.current_app = self.admin_site.name
@@ -189,15 +189,7 @@ class RuleAdmin(ConsoleAdmin[Rule]):
 
     @admin.display
     def when(self, rule: Rule) -> str:
-        named = [*rule.arguments.items(), *rule.facts.items()]
-        most = rule.max_amount
-        conditions = [
-            *([] if most is None else [f"amount is at most {most.normalize():f}"]),
-            *([f"currency is {rule.currency}"] if rule.currency else []),
-            *([f"the caller is in {rule.caller_group}"] if rule.caller_group else []),
-            *(f"{name.replace('_', ' ')} is {_wanted(want)}" for name, want in named),
-        ]
-        return " and ".join(conditions) or "always"
+        return " and ".join(_conditions(rule)) or "always"
 
     @admin.display
     def then(self, rule: Rule) -> str:
@@ -218,6 +210,17 @@ class RuleAdmin(ConsoleAdmin[Rule]):
 def _may_edit(request: HttpRequest, rule: Rule | None) -> bool:
     staff = staff_of(request)
     return rule is None or staff.is_superuser or rule.tool in policy.editable_tools(staff)
+
+
+def _conditions(rule: Rule) -> list[str]:
+    named = [*rule.arguments.items(), *rule.facts.items()]
+    most = rule.max_amount
+    return [
+        *([] if most is None else [f"amount is at most {most.normalize():f}"]),
+        *([f"currency is {rule.currency}"] if rule.currency else []),
+        *([f"the caller is in {rule.caller_group}"] if rule.caller_group else []),
+        *(f"{name.replace('_', ' ')} is {_wanted(want)}" for name, want in named),
+    ]
 
 
 def _wanted(want: Any) -> str:

@@ -126,20 +126,27 @@ def _limited(draft: PolicyRule, limit: Decimal) -> PolicyRule:
 
 
 def _widest(draft: PolicyRule, words: str, calls: Sequence[PastCall]) -> Suggestion | None:
-    rest = [call for call in calls if draft.matches(call.caller, call.arguments, call.facts)]
+    rest, _ = _split(calls, draft)
     within: list[PastCall] = []
     widest = None
     for limit in LIMITS:
-        rule, step, beyond = _limited(draft, limit), [], []
-        for call in rest:
-            (step if rule.matches(call.caller, call.arguments, call.facts) else beyond).append(call)
-        within, rest = within + step, beyond
+        rule = _limited(draft, limit)
+        step, rest = _split(rest, rule)
+        within += step
         if len(step) < FEWEST_IN_STEP:
             continue
         if _not_approved(step) > HIGHEST_SHARE_IN_STEP * len(step):
             break
         widest = _supported(rule, words, within) or widest
     return widest
+
+
+def _split(calls: Sequence[PastCall], rule: PolicyRule) -> tuple[list[PastCall], list[PastCall]]:
+    matched: list[PastCall] = []
+    others: list[PastCall] = []
+    for call in calls:
+        (matched if rule.matches(call.caller, call.arguments, call.facts) else others).append(call)
+    return matched, others
 
 
 def _supported(rule: PolicyRule, words: str, calls: Sequence[PastCall]) -> Suggestion | None:

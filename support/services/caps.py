@@ -37,7 +37,7 @@ class Usage:
 def facts_for(
     call: ToolCall, facts: Mapping[str, Any], rules: Iterable[PolicyRule], *, is_new: bool
 ) -> dict[str, str]:
-    """None for a call that has gone to staff: it stays theirs, even once a cap has room again."""
+    """Empty for a call that has gone to staff: it stays theirs, even once a cap has room again."""
     if not any(rule.is_capped for rule in rules) or (money := money_of(facts)) is None:
         return {}
     allowed = ToolCall.objects.filter(name=call.name, proposal__verdict=Verdict.ALLOW)
