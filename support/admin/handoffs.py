@@ -67,7 +67,7 @@ class InboxAdmin(EvidenceAdmin[Handoff]):
                 return str(handoff.claimed_by or "Nobody")
             return cells.post_button("support_supportrun_change", handoff.run_id, "claim", "Claim")
 
-        return ["conversation", "customer", "why", "handed_off", "turn", holder]
+        return ["conversation", "person", "why", "handed_off", "turn", holder]
 
     @admin.display
     def conversation(self, handoff: Handoff) -> str:
@@ -75,7 +75,7 @@ class InboxAdmin(EvidenceAdmin[Handoff]):
         return format_html("<strong>{}</strong>", title)
 
     @admin.display
-    def customer(self, handoff: Handoff) -> str:
+    def person(self, handoff: Handoff) -> str:
         return str(handoff.run.customer)
 
     @admin.display

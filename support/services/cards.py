@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from support.guardrail import Verdict
 from support.models import ToolCall
+from support.tools import registry
 
 State = ToolCall.State
 
@@ -33,7 +34,10 @@ def card(call: ToolCall) -> Card:
     label, tone = _LOOKS[call.state]
     detail = call.outcome
     if call.state == State.PENDING and call.verdict == Verdict.CONFIRM:
-        label, detail = "Waiting for confirmation", "Nothing happens until you confirm it."
+        tool = registry.find(call.name)
+        warnings = tool.warnings(call.facts) if tool else []
+        label = "Waiting for confirmation"
+        detail = " ".join([*warnings, "Nothing happens until you confirm it."])
     elif call.state == State.PENDING:
         detail = "Our staff will review this. You can keep writing while you wait."
     elif call.state in ToolCall.UNFINISHED:

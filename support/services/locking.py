@@ -68,8 +68,9 @@ def locked(run_id: RunId, *, lease_token: str | None = None) -> Iterator[Support
 def created(run: SupportRun) -> Iterator[SupportRun]:
     """As `locked`, for a new run. Nobody else can see it yet, so it needs no lock."""
     run.revision = 1
-    with in_turn(), transaction.atomic(), _saving(statements.insert(run)):
+    with in_turn(), transaction.atomic():
         yield run
+        statements.insert(run)  # Last, and so only once: references are checked at the commit.
 
 
 @contextmanager
