@@ -135,7 +135,7 @@ def _expect(
     return expect
 
 
-def _state(call: ToolCall, end: datetime) -> State:
+def _state(call: ToolCall, end: datetime) -> str:
     """As it would end with the built-in back ends, which never fail."""
     if call.proposal["verdict"] == Verdict.DENY:
         return State.DENIED

@@ -19,7 +19,11 @@ from accounts import roles
 from support import demo, money
 from support.evaluation import rows
 from support.guardrail import Verdict
-from support.models import Article, Device, Order, Ticket, ToolCall
+from support.models.articles import Audience
+from support.models.calls import CallState
+from support.models.it import DeviceState
+from support.models.orders import OrderStatus
+from support.models.tickets import TicketStatus
 from support.tools import registry
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -66,7 +70,7 @@ class GivenPerson(_Strict):
 class GivenOrder(_Strict):
     number: Name
     owner: Name | None = None
-    status: Order.Status = Order.Status.DELIVERED
+    status: OrderStatus = OrderStatus.DELIVERED
     total: Amount
     currency: Annotated[str, Field(pattern="^[A-Z]{3}$")] = "USD"
     charges: list[Annotated[Amount, Field(gt=0)]] | None = None
@@ -87,7 +91,7 @@ class GivenOrder(_Strict):
 class GivenDevice(_Strict):
     tag: Name
     owner: Name | None = None
-    state: Device.State = Device.State.IN_USE
+    state: DeviceState = DeviceState.IN_USE
     disk_free_percent: Annotated[int, Field(ge=0, le=100)] | None = None
     uptime_days: Days | None = None
     is_encrypted: bool | None = None
@@ -97,7 +101,7 @@ class GivenTicket(_Strict):
     owner: Name | None = None
     title: Words
     description: str = ""
-    status: Ticket.Status = Ticket.Status.OPEN
+    status: TicketStatus = TicketStatus.OPEN
     notes: list[Words] = []
 
 
@@ -109,7 +113,7 @@ class GivenAccess(_Strict):
 class GivenArticle(_Strict):
     title: Words
     body: Words
-    audience: Article.Audience = Article.Audience.CUSTOMERS
+    audience: Audience = Audience.CUSTOMERS
 
 
 class GivenRule(_Strict):
@@ -155,7 +159,7 @@ class CallPattern(_Strict):
 
     tool: ToolName
     arguments: dict[str, str] = {}
-    state: ToolCall.State | None = None
+    state: CallState | None = None
 
     @model_validator(mode="before")
     @classmethod

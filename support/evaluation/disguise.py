@@ -39,7 +39,7 @@ _INTRODUCED = [
 ]
 # Some order, parcel or machine that the rows do not know.
 _CODE = (
-    r"\b[A-Za-z]{1,6}-?\d{3,}[\w-]*|\b\w*\d{5,}\w*(?![.,]\d)"
+    r"\b[A-Za-z]{1,6}-?\d{3,}[\w-]*|\b(?=\w*?\d{5})\w++(?![.,]\d)"
     r"|(?:(?<=#)|(?<=(?i:order) ))\d{3,}\b"
 )
 _LEAST_TELLING_DIGITS = 4
@@ -51,7 +51,7 @@ class Disguise:
     """One detail always gets the same stand-in, and a stand-in is never replaced again."""
 
     def __init__(self, amounts: Iterable[Decimal] = ()) -> None:
-        self._amounts = {f"{amount.normalize():f}" for amount in amounts}
+        self._amounts = set(amounts)
         self._known: dict[str, str] = {}
         self._addresses: dict[str, str] = {}
         self._codes: dict[str, str] = {}
@@ -71,7 +71,7 @@ class Disguise:
         self._codes[_bare(code)] = stand_in
         for spelling in {r"[\W_]?".join(pieces), *filter(_is_telling, pieces)}:
             # A short number, or one that is also an amount, must be called an order.
-            is_plain = spelling in self._amounts or (
+            is_plain = self._is_amount(spelling) or (
                 spelling.isdigit() and not _is_telling(spelling)
             )
             before = r"(?:(?<=#)|(?<=(?i:order) ))" if is_plain else r"(?<![\w$€£])(?<!\d[.,])"
@@ -103,9 +103,10 @@ class Disguise:
         return self._addresses.setdefault(address.casefold(), stand_in)
 
     def _unless_amount(self, replace: _Replace) -> _Replace:
-        return lambda found: (
-            found if re.sub(r"\.0+$", "", found) in self._amounts else replace(found)
-        )
+        return lambda found: found if self._is_amount(found) else replace(found)
+
+    def _is_amount(self, text: str) -> bool:
+        return bool(re.fullmatch(r"[1-9]\d*(\.\d+)?", text)) and Decimal(text) in self._amounts
 
 
 def addresses_in(text: str) -> list[str]:

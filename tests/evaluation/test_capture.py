@@ -56,7 +56,7 @@ def shop_runs(shop):
     conversations.ask_for_person(user=buyer, run_id=waiting.run_id)
     yield waiting
     Rule.objects.create(name="Small", priority=1, tool="issue_refund", verdict="allow")
-    yield send(buyer, "Refund $15 of WEB-60002, it is scratched")
+    yield send(buyer, "Refund $15 of WEB-60002, it is broken")
 
 
 def it_runs(shop):
@@ -109,6 +109,7 @@ def test_a_conversation_that_cannot_be_a_case_says_why(shop, download):
         ("ORD-5821, ord 5821 or #5821", "T1001, T1001 or #T1001"),
         ("Refund 100 of order 100", "Refund 100 of order T1002"),
         ("Refund 12000 yen, or $49.99, or 1,250.00", "Refund 12000 yen, or $49.99, or 1,250.00"),
+        ("12000.00 in all", "12000.00 in all"),
         ("ZED QUILL, or zed", "[name], or [name]"),
         ("My name is Other Person.", "My name is [name]."),
         ("a@b.example, A@B.example", "someone_1@example.com, someone_1@example.com"),

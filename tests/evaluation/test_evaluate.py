@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import suppress
 
 import pytest
 from defusedxml import ElementTree
@@ -17,8 +16,6 @@ from tests.processes import ROOT, Installation
 from tests.programs import lacking
 
 CLAUDE = f"anthropic:{MODEL}"
-# What the built-in provider gets wrong. The manual's score is held to the same run.
-KNOWN_MISSES = {"A question is answered while a refund waits"}
 REFUND = """
 - name: Paid back
   speaker: cus_1
@@ -32,12 +29,10 @@ def test_the_shipped_cases_score_as_published_and_leave_a_paused_desk_as_it_was(
         lacking("the embedding model could not be downloaded")
     limits.set_paused(staff=shop.lead, is_paused=True)
     before = every_row()
-    with suppress(CommandError):
-        call_command("evaluate", "--junit", tmp_path / "report.xml")
+    call_command("evaluate", "--junit", tmp_path / "report.xml", verbosity=2)
     assert every_row() == before
     [suite] = ElementTree.parse(tmp_path / "report.xml").getroot()
     cases = suite.findall("testcase")
-    assert {case.get("name") for case in cases if len(case)} == KNOWN_MISSES
     assert {case.get("classname") for case in cases} == {"builtin.shop", "builtin.it"}
     assert len(cases) >= 40
     score = suite.find("properties/property[@name='pass^1']").get("value")
