@@ -103,7 +103,7 @@ class AuditAdmin(EvidenceAdmin[AuditEntry]):
         "decided_by",
         "outcome",
     ]
-    fields = [*list_display, "details"]
+    fields = [*map(str, list_display), "details"]
     list_filter = [FormFilter]
     sortable_by = ()
     empty_value_display = ""

@@ -114,7 +114,7 @@ def dates(scope: Scope) -> str:
 def _grid_gap(highest: int) -> int:
     """The smallest round number of which four reach `highest`."""
     gaps = (round(size * 10**power) for power in count() for size in (1, 1.5, 2, 3, 4, 5, 7.5))
-    return next(gap for gap in gaps if 4 * gap >= highest)
+    return next(int(gap) for gap in gaps if 4 * gap >= highest)
 
 
 def _percent(part: float, whole: float) -> str:

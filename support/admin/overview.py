@@ -18,7 +18,7 @@ from support.admin.base import EvidenceAdmin, visible_desks
 from support.admin.overview_rows import TABLES
 from support.admin.periods import PeriodForm
 from support.evaluation import figures
-from support.evaluation.tallies import Scope, Subject, without_compiling
+from support.evaluation.tallies import Scope, Subject, tuned_for_tallies
 from support.models import Desk, Overview
 from support.text import storable
 
@@ -70,7 +70,7 @@ class OverviewAdmin(EvidenceAdmin[Overview]):
             path("<slug:name>/", guarded(self.rows_view), name="support_overview_rows"),
         ]
 
-    @without_compiling()
+    @tuned_for_tallies()
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         form = self._form(request)
         if not form.is_valid():
@@ -86,7 +86,7 @@ class OverviewAdmin(EvidenceAdmin[Overview]):
             **overview_panels.panels(scope),
         )
 
-    @without_compiling()
+    @tuned_for_tallies()
     def rows_view(self, request: HttpRequest, name: str) -> HttpResponse:
         form = self._form(request)
         if not form.is_valid():

@@ -4,7 +4,7 @@ import heapq
 import random
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime, timedelta, tzinfo
 from itertools import count
 from typing import Any
@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from accounts.models import User
 from support.providers.base import Reply, Request, Stop, Text, ToolResult, ToolUse, Usage
-from support.services import limits, providers, send_message
+from support.services import leases, limits, providers, send_message
 from support.services.outcomes import Outcome
 
 MODEL = "synthetic"
@@ -95,6 +95,8 @@ class Stage:
             mock.patch.dict(settings.SUPPORT_PRICES, {MODEL: PRICE}),
             # Made-up tokens must not use up a real day's budget.
             mock.patch.object(limits, "spend"),
+            # Its thread would only wait on our transaction, which hides the runs from any rival.
+            mock.patch.object(leases.keeper, "renewing", return_value=nullcontext()),
         ):
             yield
 

@@ -156,7 +156,7 @@ class Stories:
         yield from self._rates(person, outcome)
 
     def _closes_tickets(self, outcome: Outcome) -> Story:
-        for ticket in Ticket.objects.filter(call__run=outcome.run_id):
+        for ticket in Ticket.objects.filter(call__run__pk=outcome.run_id):
             yield self._about(minutes=90)
             admin = self.stage.chance.choice(self.it_admins)
             tickets.close(ticket_id=ticket.pk, staff=admin, is_done=True)

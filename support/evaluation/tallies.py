@@ -11,8 +11,11 @@ from django.db import connection, transaction
 from django.db.models import Aggregate, Case, Count, Q, QuerySet, Value, When
 from django.utils import timezone
 
+from support.models import statements
+
 DAY = timedelta(days=1)
 MOST_DAILY_BARS = 45
+SQLITE_CACHE_KIB = 65_536
 
 
 def midnight(day: date) -> datetime:
@@ -20,14 +23,20 @@ def midnight(day: date) -> datetime:
 
 
 @contextmanager
-def without_compiling() -> Iterator[None]:
-    """PostgreSQL would take longer to compile these queries to machine code than to run them."""
-    if connection.vendor != "postgresql":
-        yield
+def tuned_for_tallies() -> Iterator[None]:
+    """Databases are set up for small queries, and these pass over a whole history."""
+    if connection.vendor == "postgresql":
+        with transaction.atomic():
+            # It would take longer to compile them to machine code than to run them.
+            connection.cursor().execute("SET LOCAL jit = off")
+            yield
         return
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute("SET LOCAL jit = off")
+    [(usual,)] = statements.fetch("PRAGMA cache_size")
+    statements.execute(f"PRAGMA cache_size = -{SQLITE_CACHE_KIB}")
+    try:
         yield
+    finally:
+        statements.execute(f"PRAGMA cache_size = {usual}")
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,14 @@
 import html
 import io
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from statistics import mean, median_low
 from urllib.parse import urlsplit
 
 import pytest
-from django.core.management import call_command
+from django.contrib.auth.models import Group
+from django.core.management import CommandError, call_command
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
@@ -19,7 +20,8 @@ from support.admin.charts import Figure
 from support.admin.overview import OverviewAdmin
 from support.admin.overview_panels import dollars, duration, share
 from support.demo import history
-from support.models import AuditEntry, Email, Refund, SupportRun, ToolCall
+from support.management.commands.demo import Command
+from support.models import AuditEntry, Email, Refund, Rule, SupportRun, ToolCall
 from support.services import limits, sweep
 from tests.console.test_every_page import LIVE_MARKUP
 
@@ -65,6 +67,17 @@ def test_the_month_is_the_same_each_time(shop):
         return told
 
     assert played() == played() != []
+
+
+def test_rules_that_the_month_cannot_follow_leave_none_of_it(shop):
+    leads = Group.objects.get(name="Support leads")
+    Rule.objects.filter(tool="issue_refund").update(approver_group=leads)
+
+    with pytest.raises(CommandError, match="Only Support leads can decide"):
+        Command(stderr=io.StringIO())._fill_history()
+
+    assert not SupportRun.objects.exists()
+    assert timezone.datetime is datetime
 
 
 def figures_in(value):
