@@ -18,7 +18,7 @@ import django
 from benchmarks import load
 from tests.processes import ROOT, Installation, free_port, scratch_database
 
-PARTS = ("cost", "load", "pages", "backtest")
+PARTS = ("cost", "load", "pages", "backtest", "overview")
 
 
 def main():
@@ -41,8 +41,8 @@ def main():
             if not parts:
                 continue
             print(f"\n| On {database} | Measured | Target |\n|---|---|---|", flush=True)
-            with installation(server_url, model_url) as site:
-                for part in parts:
+            for part in parts:
+                with installation(server_url, model_url) as site:
                     for figure in load.measure(site) if part == "load" else inside(site, part):
                         print(figure, flush=True)
                         missed += [] if figure.is_met else [f"{figure.name} ({database})"]
