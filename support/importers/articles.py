@@ -87,7 +87,7 @@ def _from_file(file: Path, name: Path, encoding: str) -> ArticleRecord:
         ) from None
     except LookupError:
         raise BadFile(f"There is no text encoding named {encoding!r}.") from None
-    details, body = _html(text) if file.suffix.lower() in HTML else _markdown(text, name)
+    details, body = _html(text, name) if file.suffix.lower() in HTML else _markdown(text, name)
     title = " ".join(details.get("title", "").split()) or re.sub("[-_]+", " ", name.stem)
     try:
         audience = cells.choice(details["audience"], _AUDIENCES) if "audience" in details else ""
@@ -115,14 +115,17 @@ def _markdown(text: str, name: Path) -> tuple[dict[str, str], str]:
     return details, text.strip()
 
 
-def _html(text: str) -> tuple[dict[str, str], str]:
+def _html(text: str, name: object) -> tuple[dict[str, str], str]:
     page = BeautifulSoup(text, "html.parser")
     content = page.find("main") or page.find("body") or page
     heading = content.find("h1") or page.find("title")
     details = {"title": heading.extract().get_text()} if heading else {}
     for tag in content.find_all([*_NOT_CONTENT, "title"]):
         tag.extract()
-    return details, MarkdownConverter(heading_style="atx").convert(str(content)).strip()
+    try:
+        return details, MarkdownConverter(heading_style="atx").convert(str(content)).strip()
+    except RecursionError:
+        raise BadFile(f"{name} has tags nested too deeply. Some may not be closed.") from None
 
 
 def _from_table(path: Path, encoding: str) -> Iterator[ArticleRecord]:
@@ -138,7 +141,7 @@ def _from_table(path: Path, encoding: str) -> Iterator[ArticleRecord]:
                 source=f"Row {number}",
                 slug=_slug(row.text("slug", 200) or title),
                 title=title,
-                body=_html(body)[1] if _IS_HTML.match(body) else body,
+                body=_html(body, f"Row {number}")[1] if _IS_HTML.match(body) else body,
                 audience=row.choice("audience", _AUDIENCES) if "audience" in filled else "",
             )
 

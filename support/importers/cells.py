@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from decimal import Decimal
+from functools import partial
 from typing import Any, TypeVar
 
 from babel.numbers import is_currency
@@ -21,6 +22,10 @@ T = TypeVar("T")
 TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
+_CHANGED = "was changed by a spreadsheet. Export it again, with this column as text"
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+# The two ways in which exports tell a spreadsheet that digits are text.
+_MARKED_AS_TEXT = re.compile(r"""="(.*)"|'([#0-9].*)""")
 
 
 @dataclass(frozen=True)
@@ -62,8 +67,10 @@ class Row:
     number: int
     cells: Cells
 
-    def fault(self, column: str, cause: str) -> BadFile:
-        return self.table.fault(self.number, column, cause)
+    @property
+    def fault(self) -> Callable[[str, str], BadFile]:
+        """Given a column and a cause. It holds no file, so a record that has it can be spooled."""
+        return partial(_fault, self.table.names, self.number)
 
     def read(self, column: str, parse: Callable[[Cell], T]) -> T:
         if column not in self.cells:
@@ -89,19 +96,30 @@ class Row:
         return self.read(column, lambda cell: dates.read(cell, zone, habits.order(column)))
 
 
+def _fault(names: Mapping[str, str], number: int, column: str, cause: str) -> BadFile:
+    return BadFile(f'Row {number}, column "{names[column]}": {cause}')
+
+
 def text(cell: Cell, longest: int) -> str:
+    # A spreadsheet keeps 15 digits of a number, and a tracking number can have 22.
+    if _ROUNDED.fullmatch(cell) if isinstance(cell, str) else _is_too_long(cell):
+        raise BadValue(_CHANGED)
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
-    # The two ways in which exports tell a spreadsheet that digits are text.
-    written = re.sub(r"""^(?:="(.*)"|'([#0-9].*))$""", r"\1\2", str(cell))
+    marked = _MARKED_AS_TEXT.fullmatch(written := str(cell))
+    written = (marked[1] or marked[2] or "") if marked else written
     if len(written) > longest:
         raise BadValue(f"has more than {longest:,} characters")
     return written
 
 
+def _is_too_long(cell: Cell) -> bool:
+    return isinstance(cell, int | float) and cell >= 10**15
+
+
 def code(cell: Cell) -> str:
-    if not isinstance(cell, str | int | float) or re.fullmatch(r"\d[.,]\d+E\+\d+", str(cell), re.I):
-        raise BadValue("was changed by a spreadsheet. Export it again, with this column as text")
+    if not isinstance(cell, str | int | float):
+        raise BadValue(_CHANGED)
     if not (written := text(cell, 64)):
         raise BadValue("is empty")
     return written

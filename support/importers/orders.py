@@ -1,5 +1,6 @@
 """Orders in Shopify's export layout, which has a row for each item, and in our plain one."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
@@ -84,7 +85,10 @@ def read(rows: Sequence[Row], habits: Habits) -> OrderRecord:
     paid = Decimal(0) if status == UNPAID else total
     if is_shopify:
         payment = row.choice("payment", PAYMENT_STATUSES)
-        paid = paid_of(payment, total, amount("outstanding"))
+        # On other orders the balance is not needed, and is negative where the shop owes money.
+        paid = paid_of(
+            payment, total, amount("outstanding") if payment == "partially_paid" else None
+        )
         if payment == "refunded":
             refunded = refunded or total
         elif payment == "partially_refunded" and refunded is None:
@@ -104,7 +108,7 @@ def read(rows: Sequence[Row], habits: Habits) -> OrderRecord:
         delivered_at=moment("delivered_at"),
         payment_reference=row.text("reference", 255),
         tracking=row.text("tracking", 300) or None,
-        items=[_item(each) for each in rows if "item" in each.cells] or None,
+        items=[_item(each) for each in _once(rows) if "item" in each.cells] or None,
         fault=row.fault,
     )
 
@@ -116,11 +120,13 @@ def paid_of(payment: str, total: Decimal, outstanding: Decimal | None) -> Decima
     return Decimal(0) if payment in (UNPAID, "partially_paid") else total
 
 
-def _status(row: Row) -> str:
+def _status(row: Row) -> str | None:
     if row.table.layout is not SHOPIFY:
         return row.choice("status", PLAIN_STATUSES)
     if "cancelled_at" in row.cells:
         return Status.CANCELLED
+    if "fulfilment" not in row.cells:
+        return None
     is_sent = row.text("fulfilment", 64).lower() == "fulfilled"
     return Status.SHIPPED if is_sent else Status.PROCESSING
 
@@ -134,6 +140,16 @@ def _merged(rows: Sequence[Row]) -> Row:
             if merged.setdefault(column, row.cells[column]) != row.cells[column]:
                 raise row.fault(column, f"it differs from row {head.number} of the same order.")
     return Row(head.table, head.number, merged)
+
+
+def _once(rows: Sequence[Row]) -> Sequence[Row]:
+    """Exports that overlap, joined end to end, repeat an order's rows, its total among them."""
+    if sum("total" in row.cells for row in rows) < 2:
+        return rows
+    alike = {tuple(row.cells.items()): row for row in rows}
+    counts = Counter(tuple(row.cells.items()) for row in rows)
+    copies = min(counts.values())
+    return [row for key, row in alike.items() for _ in range(counts[key] // copies)]
 
 
 def _item(row: Row) -> dict[str, Any]:

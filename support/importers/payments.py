@@ -30,7 +30,12 @@ STRIPE = Layout(
 )
 
 _RECEIVED = ("paid", "succeeded", "refunded", "partiallyrefunded", "partialrefund")
-_MENTION = re.compile(r"(?:\border\W*(?:no\b|number\b)?\W*|#)([\w-]+)", re.IGNORECASE)
+_MENTION = re.compile(r"(?:\border\W*(?:no\b|number\b)?\W*|#)([\w-]{0,64}\d[\w-]*)", re.IGNORECASE)
+
+
+def is_received(row: Row) -> bool:
+    is_captured = "captured" not in row.cells or row.choice("captured", cells.TRUTHS)
+    return is_captured and row.read("status", plain) in _RECEIVED
 
 
 def read(rows: Sequence[Row], habits: Habits) -> PaymentRecord | None:
@@ -39,13 +44,14 @@ def read(rows: Sequence[Row], habits: Habits) -> PaymentRecord | None:
     for other in rows[1:]:
         if other.cells != row.cells:
             raise other.fault("number", f"row {row.number} has this id and other values.")
-    is_captured = "captured" not in row.cells or row.choice("captured", cells.TRUTHS)
-    if not is_captured or row.read("status", plain) not in _RECEIVED:
+    if not is_received(row):
         return None
     currency = row.read("currency", cells.currency)
     if not (amount := row.amount("total", currency, habits)):
         return None
-    numbers = (row.text(column, 500) for column in ("order", "order_number", "client_reference"))
+    numbers = (row.text(column, 500) for column in ("order", "order_number"))
+    # A client reference is whatever the shop chose: as often a customer's id as an order's.
+    mentions = [row.text("client_reference", 500), *_MENTION.findall(row.text("description", 5000))]
     return PaymentRecord(
         references=tuple(filter(None, [row.text("intent", 255), row.text("number", 255)])),
         amount=amount,
@@ -54,6 +60,7 @@ def read(rows: Sequence[Row], habits: Habits) -> PaymentRecord | None:
         paid_at=row.moment("paid_at", UTC, habits),
         email=row.text("email", 512).lower(),
         order_numbers=tuple(filter(None, numbers)),
-        mentions=tuple(_MENTION.findall(row.text("description", 5000))[:5]),
+        mentions=tuple(filter(None, mentions[:6])),
+        knows_intent="intent" in row.table.headers,
         fault=row.fault,
     )

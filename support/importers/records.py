@@ -21,7 +21,7 @@ class Record:
 @dataclass(frozen=True, kw_only=True)
 class OrderRecord(Record):
     number: str
-    status: str
+    status: str | None
     # False where "shipped" or "processing" may only mean that it knows no better.
     knows_delivery: bool
     total: Decimal
@@ -42,6 +42,8 @@ class PaymentRecord(Record):
     references: tuple[str, ...]
     amount: Decimal
     paid_at: datetime
-    # What may be its order's number.
+    # False for a file with no column for the intent, which may be how we know this payment.
+    knows_intent: bool
+    # What is given as its order's number, and what only may be that.
     order_numbers: tuple[str, ...]
     mentions: tuple[str, ...]

@@ -2,7 +2,9 @@
 
 import pickle
 import sqlite3
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from operator import itemgetter
 from typing import Generic, Self, TypeVar
@@ -36,3 +38,15 @@ class Spool(Generic[T]):
         )
         for _, group in groupby(rows, itemgetter(0)):
             yield [pickle.loads(item) for _, item in group]  # noqa: S301 - we wrote them just now
+
+
+@contextmanager
+def finished(items: Iterable[T]) -> Iterator[Iterator[T]]:
+    """The same items, all of them made before the first is given."""
+    with tempfile.TemporaryFile() as file:
+        count = 0
+        for item in items:
+            pickle.dump(item, file)
+            count += 1
+        file.seek(0)
+        yield (pickle.load(file) for _ in range(count))  # noqa: S301 - we wrote them just now

@@ -7,6 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -50,9 +51,10 @@ class Table:
     headers: dict[str, str]
     rows: Iterator[tuple[int, Cells]] = field(repr=False)
 
-    def fault(self, number: int, column: str, cause: str) -> BadFile:
-        header = self.headers.get(column) or self.layout.columns[column][0]
-        return BadFile(f'Row {number}, column "{header}": {cause}')
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """What to call each column in a message, those that the file lacks too."""
+        return {name: choices[0] for name, choices in self.layout.columns.items()} | self.headers
 
 
 def read(file: IO[bytes], layouts: Sequence[Layout], *, encoding: str = "") -> Table:

@@ -19,6 +19,8 @@ from support.models import (
     Grant,
     Refund,
     SlackCard,
+    SlackEvent,
+    SlackPost,
     SlackThread,
     SpentToken,
     SupportRun,
@@ -54,6 +56,7 @@ def erase_person(user: User) -> None:
         )
     User.objects.filter(pk=user.pk).update(is_active=False)
     people.cancel_calls_of_inactive()
+    _erase_from_slack_queues(user)
     for run_id in list(user.runs.filter(erased_at=None).values_list("id", flat=True)):
         with locked(run_id) as run:
             if _unsettled(user.runs.filter(pk=run_id)).exists():
@@ -148,8 +151,19 @@ def _erase_tickets(tickets: QuerySet[Ticket]) -> None:
     tickets.update(title=ERASED, description="")
 
 
+def _erase_from_slack_queues(user: User) -> None:
+    """What is on its way in or out. Only their threads say who they are in Slack."""
+    threads = SlackThread.objects.filter(run__customer=user)
+    theirs = Q(slack_user__in=threads.exclude(slack_user="").values("slack_user")) | Q(
+        channel__in=threads.exclude(direct_channel="").values("direct_channel")
+    )
+    SlackEvent.objects.filter(theirs).delete()
+    SlackPost.objects.filter(theirs).delete()
+
+
 def _erase_account(user: User) -> None:
     _erase_from_email(user)
+    Upload.objects.only("pk").delete()  # A file that was only previewed may name them.
     _erase_tickets(Ticket.objects.filter(Q(requester=user, call=None) | Q(grant__user=user)))
     user.grants.update(email="")
     user.devices.clear()

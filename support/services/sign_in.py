@@ -68,7 +68,8 @@ def spend_shop_token(token: str) -> User:
     address = _address_in(token)
     # Without the signature, which has several spellings.
     digest = hashlib.sha256(token.rpartition(".")[0].encode()).hexdigest()
-    with importing():
+    # Only a new account needs to take its turn with imports.
+    with transaction.atomic() if accounts.by_address([address]) else importing(is_brief=True):
         if not SpentToken.objects.get_or_create(digest=digest)[1]:
             raise Invalid("This token has been used.")
         user = links.eligible().filter(pk=accounts.customers([address])[0][address]).first()

@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 from django import forms
 from django.contrib.auth import login
 from django.contrib.auth.forms import SetPasswordForm
+from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -62,6 +63,8 @@ def from_shop(request: HttpRequest) -> HttpResponse:
         user = sign_in.spend_shop_token(request.GET.get("token", ""))
     except ServiceError as refusal:
         return render(request, _PAGE, {"refusal": refusal}, status=400)
+    except OperationalError:
+        return render(request, _PAGE, {"refusal": "We are busy. Try again shortly."}, status=503)
     login(request, user, backend=links.BACKEND)
     return redirect(_next(request))
 

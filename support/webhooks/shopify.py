@@ -4,6 +4,7 @@ import json
 import logging
 
 from django.conf import settings
+from django.db import OperationalError
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
@@ -34,3 +35,6 @@ def receive(request: HttpRequest) -> JsonResponse:
     except (Invalid, ValueError) as fault:
         log.error("An order from Shopify was refused. %s", fault)
         return JsonResponse({"error": str(fault)}, status=400)
+    except OperationalError as error:
+        log.warning("An order from Shopify must be sent again. %s", error)
+        return JsonResponse({"error": "We cannot take this just now."}, status=503)

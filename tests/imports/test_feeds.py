@@ -1,15 +1,18 @@
 import base64
 import hmac
 import json
+from concurrent.futures import ThreadPoolExecutor
 from itertools import permutations
 
 import pytest
+from django.db import connection
 from rest_framework.authtoken.models import Token
 
 from accounts.models import User
 from support.importers.feeds import from_api
 from support.models import Order
 from support.services.imports import shop as imports
+from support.services.imports.changes import importing
 from tests.helpers import race
 from tests.imports.samples import SHOPIFY
 
@@ -126,3 +129,17 @@ def test_another_shop_system_posts_orders_with_a_token(shop, client):
 def test_twin_deliveries_at_once_make_one_order():
     assert sorted(race(*[lambda: imports.take_order(from_api, OWN)] * 2)) == ["new", "unchanged"]
     assert (Order.objects.count(), User.objects.count()) == (1, 1)
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has no pool to use up.")
+@pytest.mark.django_db(transaction=True)
+def test_a_webhook_does_not_hold_a_connection_through_a_long_import(deliver):
+    def status():
+        try:
+            return deliver(CREATED).status_code
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor() as other, importing():
+        assert other.submit(status).result(timeout=30) == 503
+    assert deliver(CREATED).json() == {"result": "new"}

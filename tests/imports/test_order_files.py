@@ -1,6 +1,7 @@
 import io
 from datetime import date
 from decimal import Decimal
+from unittest.mock import Mock
 
 import openpyxl
 import pytest
@@ -8,7 +9,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 
 from accounts.models import User
-from support.models import Order, Payment, Upload
+from support.models import Order, Payment, Refund, Upload
+from support.services.imports.refunded import take_report
 from tests.console.pages import page
 from tests.helpers import approve, send
 from tests.imports.samples import HEADER, PLAIN, SHOPIFY, stripe
@@ -28,7 +30,7 @@ b"
 """.replace("\n", "\r\n")
 
 
-def workbook():
+def workbook(tracking="00998"):
     book, file = openpyxl.Workbook(), io.BytesIO()
     book.active.append(["Read me first"])
     sheet = book.create_sheet()
@@ -45,7 +47,7 @@ def workbook():
             None,
             34.5,
             "",
-            "00998",
+            tracking,
         ],
         [],
         ["00124", "two@example.com", "shipped", 20, "EUR", "23 April 2026"],
@@ -102,6 +104,8 @@ def test_a_file_as_people_save_it_gives_the_same_orders_again_and_again(run, con
         (PLAIN.replace("two@", "two"), 'Row 3, column "email"'),
         (PLAIN.replace("shipped", "lost"), "not one of: processing"),
         (PLAIN.replace("00124", "1.2E+11"), "changed by a spreadsheet"),
+        (PLAIN.replace("00998", "9.40011E+21"), '"tracking".*changed by a spreadsheet'),
+        (workbook(tracking=9.4001118992233e21), '"tracking".*changed by a spreadsheet'),
         (PLAIN.replace("00124", "00123"), "differs from row 2"),
         (PLAIN.replace("00124", '"00124'), "Row 3 is not valid CSV"),
         (PLAIN.replace("2026-04-23", "03/04/2026"), 'Row 3, column "created_at".*--dates'),
@@ -187,6 +191,32 @@ def test_our_refund_of_30_counts_once(run, shop, model, reports, refundable):
         report(refunded)
 
     assert Order.objects.get(number="N1").ledger().refundable == refundable
+
+
+def test_many_small_refunds_of_ours_count_once():
+    order = Mock(pk=1, refunded_reported=0, refunded_elsewhere=0)
+    order.refunds.all.return_value = [Refund(amount=Decimal(2))] * 15
+
+    take_report(order, Decimal(31))
+
+    assert order.refunded_elsewhere == 1
+
+
+def test_a_balance_in_the_customers_favour_is_no_fault(run):
+    assert "3 new" in run(SHOPIFY.replace("0.00,0.00", "0.00,-5.00"))
+
+
+def test_exports_that_overlap_do_not_repeat_an_item(run):
+    run(SHOPIFY + SHOPIFY)
+
+    assert [len(order.items) for order in Order.objects.order_by("number")] == [2, 1, 1]
+
+
+def test_a_shopify_file_that_says_less_undoes_neither_shipping_nor_cancelling(run):
+    run(SHOPIFY)
+
+    assert "3 unchanged" in run(SHOPIFY.replace("Fulfillment Status", "Tags"))
+    assert "3 unchanged" in run(SHOPIFY.replace("Tray,2026-01-18", "Tray,"))
 
 
 def test_a_mistaken_refund_can_be_taken_back_on_purpose(run):

@@ -7,7 +7,18 @@ from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from accounts.models import User
-from support.models import Order, Refund, SupportRun, Ticket
+from support.models import (
+    Grant,
+    Order,
+    Refund,
+    SlackEvent,
+    SlackPost,
+    SlackThread,
+    SupportRun,
+    Ticket,
+    ToolCall,
+    Upload,
+)
 from support.services import alerts, erasure, handoffs, refunds, tickets
 from support.services.errors import NotFound
 from tests.console.pages import page
@@ -89,7 +100,7 @@ def test_erasing_leaves_the_money_trail_and_none_of_the_text(shop, history, clie
     call_command("replay", "--all")
 
 
-def test_erasing_an_employee(shop, model):
+def test_erasing_an_employee(shop, model, client):
     employee = named(shop.employee)
     model.will(
         use("reset_password", email=employee.email),
@@ -102,9 +113,23 @@ def test_erasing_an_employee(shop, model):
     for ticket in Ticket.objects.all():
         tickets.close(ticket_id=ticket.pk, staff=shop.it_admin, is_done=False, text=PRIVATE)
 
+    direct = f"D{PRIVATE}"
+    SlackThread.objects.create(run=employee.runs.get(), slack_user=PRIVATE, direct_channel=direct)
+    SlackEvent.objects.create(key="waiting", slack_user=PRIVATE, channel="C1", text=PRIVATE)
+    SlackEvent.objects.create(key="handled", channel=direct, due_at=None)
+    SlackEvent.objects.create(key="another's", slack_user="U2", channel="C1")
+    SlackPost.objects.create(slack_user=PRIVATE, channel="C1")
+    Upload.objects.create(owner=shop.lead, name=PRIVATE, content=employee.email.encode())
+
     erasure.erase_person(employee)
 
     assert fields_with_the_name() == set()
+    assert SlackEvent.objects.get().key == "another's"
+    client.force_login(shop.admin)
+    for rows in (SupportRun, ToolCall, Ticket, Grant):
+        assert {client.get(page(row)).status_code for row in rows.objects.all()} == {200}
+    for name in ("supportrun", "toolcall", "ticket", "grant", "auditentry", "overview"):
+        assert client.get(f"/admin/support/{name}/").status_code == 200
 
 
 def test_old_transcripts_go_once_nothing_in_them_is_open(shop, history, settings, api):

@@ -10,6 +10,7 @@ from django.db.models.functions import Lower
 
 from accounts import roles
 from accounts.models import User
+from support.services.imports import bulk
 
 
 def by_address(addresses: Collection[str]) -> dict[str, list[int]]:
@@ -24,20 +25,21 @@ def by_address(addresses: Collection[str]) -> dict[str, list[int]]:
 def create(addresses: Collection[str], *, group: str) -> dict[str, int]:
     """They have no password, and their username is their address where that is free."""
     taken = set(User.objects.filter(username__in=addresses).values_list("username", flat=True))
-    people = User.objects.bulk_create(
-        User(
-            username=address
+    people = [
+        {
+            "username": address
             if address not in taken and len(address) <= 150
             else f"{address[:130]}-{secrets.token_hex(4)}",
-            email=address,
-            password=UNUSABLE_PASSWORD_PREFIX + secrets.token_hex(8),
-        )
+            "email": address,
+            "password": UNUSABLE_PASSWORD_PREFIX + secrets.token_hex(8),
+        }
         for address in addresses
-    )
-    if people:
-        group_id, membership = Group.objects.get(name=group).pk, User.groups.through
-        membership.objects.bulk_create(membership(user_id=p.pk, group_id=group_id) for p in people)
-    return {person.email: person.pk for person in people}
+    ]
+    if made := bulk.insert(User, people, key="email"):
+        group_id = Group.objects.get(name=group).pk
+        members = [{"user_id": pk, "group_id": group_id} for pk in made.values()]
+        bulk.insert(User.groups.through, members)
+    return made
 
 
 def customers(addresses: Collection[str]) -> tuple[dict[str, int], int]:

@@ -43,12 +43,18 @@ class Changes:
 
 
 @contextmanager
-def importing(*, dry_run: bool = False) -> Iterator[None]:
-    """A dry run does it all and then takes it back, so it cannot differ from the real one."""
+def importing(*, dry_run: bool = False, is_brief: bool = False) -> Iterator[None]:
+    """A dry run does it all and then takes it back, so it cannot differ from the real one.
+
+    A brief one raises `OperationalError` sooner than wait out a long file on PostgreSQL: a few
+    that waited would hold every pooled connection, and chat would get none.
+    """
     with refusing_bad_files(), in_turn(), transaction.atomic():
         if connection.vendor == "postgresql":
             # Imports take turns, as on SQLite, so that two never add the same order or person.
             with connection.cursor() as cursor:
+                if is_brief:
+                    cursor.execute("SET LOCAL lock_timeout = '1s'")
                 cursor.execute("SELECT pg_advisory_xact_lock(hashtext('countersign import'))")
         yield
         transaction.set_rollback(dry_run)

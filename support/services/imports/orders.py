@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from support.importers.records import OrderRecord
 from support.models import Order, Payment, statements
-from support.services.imports import accounts
+from support.services.imports import accounts, bulk
 from support.services.imports.changes import CHANGED, NEW, UNCHANGED, Changes
 from support.services.imports.refunded import take_report
 
@@ -50,7 +50,7 @@ def store(records: Sequence[OrderRecord], changes: Changes, *, lower_refunds: bo
     new: list[tuple[Order, OrderRecord]] = []
     current: list[int] = []
     for record in records:
-        order = stored.get(record.number) or Order(number=record.number)
+        order = stored.get(record.number) or Order(number=record.number, status=Status.PROCESSING)
         if _is_older(record.updated_at, order.source_updated_at):
             changes.count(OUT_OF_DATE, order.number)
             continue
@@ -67,8 +67,8 @@ def store(records: Sequence[OrderRecord], changes: Changes, *, lower_refunds: bo
             new.append((order, record))
             changes.count(NEW, order.number)
     Order.objects.filter(pk__in=current).update(synced_at=now)
-    Order.objects.bulk_create(order for order, _ in new)
-    Payment.objects.bulk_create(_payment(order, record) for order, record in new if record.paid)
+    ids = bulk.insert(Order, [vars(order) for order, _ in new], key="number")
+    bulk.insert(Payment, [_payment(ids[r.number], r) for _, r in new if r.paid])
 
 
 def _is_older(given: datetime | None, stored: datetime | None) -> bool:
@@ -82,11 +82,8 @@ def _values(order: Order) -> dict[str, Any]:
 def _assign(order: Order, record: OrderRecord, changes: Changes, *, lower_refunds: bool) -> None:
     if order.pk and order.currency != record.currency and _has_own_money(order):
         raise record.fault("currency", f"order {order} has money recorded in {order.currency}.")
-    if (
-        record.knows_delivery
-        or record.status == Status.CANCELLED
-        or order.status != Status.DELIVERED
-    ):
+    is_final = order.status in (Status.DELIVERED, Status.CANCELLED) and not record.knows_delivery
+    if record.status == Status.CANCELLED or (record.status and not is_final):
         order.status = record.status
     order.total, order.currency, order.created_at = record.total, record.currency, record.created_at
     order.items = order.items if record.items is None else record.items
@@ -121,7 +118,7 @@ def _update_payment(order: Order, record: OrderRecord) -> bool:
     if any(not payment.is_implied for payment in payments):
         return False  # The payment service knows better than the shop.
     if not payments:
-        return bool(record.paid and statements.insert(_payment(order, record)))
+        return bool(record.paid and bulk.insert(Payment, [_payment(order.pk, record)]))
     payment = payments[0]
     is_in_use = any(refund.payment_id == payment.pk for refund in order.refunds.all())
     if not record.paid:
@@ -135,11 +132,11 @@ def _update_payment(order: Order, record: OrderRecord) -> bool:
     return True
 
 
-def _payment(order: Order, record: OrderRecord) -> Payment:
-    return Payment(
-        order_id=order.pk,
-        amount=record.paid,
-        reference=record.payment_reference,
-        paid_at=record.paid_at or record.created_at,
-        is_implied=True,
-    )
+def _payment(order_id: int, record: OrderRecord) -> dict[str, Any]:
+    return {
+        "order_id": order_id,
+        "amount": record.paid,
+        "reference": record.payment_reference,
+        "paid_at": record.paid_at or record.created_at,
+        "is_implied": True,
+    }

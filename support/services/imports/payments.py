@@ -16,18 +16,35 @@ from support.services.imports.refunded import take_report
 UNMATCHED = "matching no order"
 # How far apart an order and its payment may be, where only the person and the sum join them.
 NEAR = timedelta(days=1)
+# Such a payment is a second charge only this soon after the first. Later, it may as well be for
+# an order that we have not been sent.
+SAME_CHECKOUT = timedelta(hours=1)
 
 
-def store(records: Sequence[PaymentRecord], changes: Changes) -> None:
+def store(
+    records: Sequence[PaymentRecord], changes: Changes, *, lower_refunds: bool = False
+) -> None:
     """Inside `importing`."""
     candidates = _Candidates(records)
+    matched = []
     for record in records:
         if (order := candidates.order_of(record)) is None:
             changes.count(UNMATCHED, record.references[0])
-            continue
-        if order.currency != record.currency:
+        elif order.currency != record.currency:
             raise record.fault("currency", f"its order, {order}, is in {order.currency}.")
-        changes.count(_attach(order, record), record.references[0], f"order {order}")
+        else:
+            doubt = abs(order.created_at - record.paid_at) if candidates.is_guess(record) else None
+            matched.append((doubt, order, record))
+    # The surest first, so that a guess never takes their place.
+    matched.sort(key=lambda match: (match[0] is not None, match[0] or timedelta()))
+    for doubt, order, record in matched:
+        payments = statements.select(Payment, "order_id = %s", order.pk)
+        gaps = [abs(p.paid_at - record.paid_at) for p in payments if _is_at_stripe(p)]
+        if doubt is not None and gaps and min(gaps) > SAME_CHECKOUT:
+            changes.count(UNMATCHED, record.references[0])
+            continue
+        what = _attach(order, payments, record, lower_refunds=lower_refunds)
+        changes.count(what, record.references[0], f"order {order}")
         changes.sums[record.currency] += record.amount
 
 
@@ -40,14 +57,15 @@ class _Candidates:
 
     def __init__(self, records: Sequence[PaymentRecord]) -> None:
         references = [reference for record in records for reference in record.references]
-        self._attached = dict(
-            Payment.objects.filter(reference__in=references).values_list("reference", "order_id")
-        )
+        self._attached: dict[str, list[int]] = defaultdict(list)
+        known = Payment.objects.filter(reference__in=references)
+        for reference, order_id in known.values_list("reference", "order_id"):
+            self._attached[reference].append(order_id)
         self._people = accounts.by_address({record.email for record in records if record.email})
         numbers = {s for r in records for n in r.order_numbers + r.mentions for s in _spellings(n)}
         self._orders: dict[int, Order] = {}
         for wanted in (
-            Q(pk__in=self._attached.values()),
+            Q(pk__in=[pk for pks in self._attached.values() for pk in pks]),
             Q(number__in=numbers),
             Q(customer__in=[pk for pks in self._people.values() for pk in pks]),
         ):
@@ -60,36 +78,56 @@ class _Candidates:
 
     def order_of(self, record: PaymentRecord) -> Order | None:
         """By the surest sign that it has, and only if that points to one order."""
-        for reference in record.references:
-            if reference in self._attached:
-                return self._orders[self._attached[reference]]
+        attached = {pk for name in record.references for pk in self._attached.get(name, [])}
         theirs = [o for pk in self._people.get(record.email, []) for o in self._by_customer[pk]]
-        if record.order_numbers:
-            fits = self._numbered(record.order_numbers)
+
+        def has_its_total(order: Order) -> bool:
+            return (order.total, order.currency) == (record.amount, record.currency)
+
+        if attached:
+            fits = [self._orders[pk] for pk in attached]
+        elif record.order_numbers:
+            # A shop's own id for one order can be the number of another.
+            named = self._numbered(record.order_numbers)
+            fits = [o for o in named if o in theirs or has_its_total(o) or not record.email]
         elif record.mentions:
             # Free text, so it must not point to someone else's order.
-            fits = [o for o in self._numbered(record.mentions) if o in theirs or not record.email]
+            named = self._numbered(record.mentions)
+            fits = [o for o in named if (o in theirs if record.email else has_its_total(o))]
         else:
             fits = [
                 order
                 for order in theirs
-                if (order.total, order.currency) == (record.amount, record.currency)
-                and abs(order.created_at - record.paid_at) <= NEAR
+                if has_its_total(order) and abs(order.created_at - record.paid_at) <= NEAR
             ]
         return fits[0] if len(fits) == 1 else None
+
+    def is_guess(self, record: PaymentRecord) -> bool:
+        is_attached = any(reference in self._attached for reference in record.references)
+        return not (is_attached or record.order_numbers or record.mentions)
 
     def _numbered(self, numbers: Sequence[str]) -> list[Order]:
         spellings = {spelling for number in numbers for spelling in _spellings(number)}
         return [self._by_number[s] for s in spellings if s in self._by_number]
 
 
-def _attach(order: Order, record: PaymentRecord) -> str:
-    payments = statements.select(Payment, "order_id = %s", order.pk)
+def _is_at_stripe(payment: Payment) -> bool:
+    return not payment.is_implied or payment.reference.startswith(("pi_", "ch_"))
+
+
+def _attach(
+    order: Order, payments: list[Payment], record: PaymentRecord, *, lower_refunds: bool
+) -> str:
     same = [payment for payment in payments if payment.reference in record.references]
+    if not same and not record.knows_intent:
+        _refuse_another_name(order, payments, record)
     # What the order only implied was paid, this is the payment of.
-    stand_ins = [p for p in payments if p.is_implied and not p.reference.startswith(("pi_", "ch_"))]
+    stand_ins = [payment for payment in payments if not _is_at_stripe(payment)]
     payment = next(iter(same + stand_ins), None) or Payment(order_id=order.pk)
-    refunded = max(Decimal(payment.refunded_reported), record.refunded or Decimal(0))
+    refunded = Decimal(payment.refunded_reported)
+    if lower_refunds and record.refunded is not None and record.refunded < refunded:
+        order.refunded_reported = order.refunded_elsewhere = refunded = Decimal(0)
+    refunded = max(refunded, record.refunded or Decimal(0))
     is_known = bool(same) and not payment.is_implied
     if is_known and (payment.amount, payment.refunded_reported) == (record.amount, refunded):
         return UNCHANGED
@@ -98,7 +136,18 @@ def _attach(order: Order, record: PaymentRecord) -> str:
     payment.refunded_reported, payment.is_implied = refunded, False
     others = sum(other.refunded_reported for other in payments if other is not payment)
     (statements.update if payment.pk else statements.insert)(payment)
-    if refunded:
+    if refunded or is_known:
         take_report(order, others + refunded)
         statements.update(order, ["refunded_reported", "refunded_elsewhere"])
     return CHANGED if is_known else NEW
+
+
+def _refuse_another_name(order: Order, payments: list[Payment], record: PaymentRecord) -> None:
+    """A payment has two ids. Taken for two payments, it would look like a double charge."""
+    for payment in filter(_is_at_stripe, payments):
+        if payment.amount == record.amount and payment.reference[:3] != record.references[0][:3]:
+            raise record.fault(
+                "intent",
+                f"it is needed to tell whether this is the payment {payment} that order {order} "
+                "already has. Export from Stripe again, with all columns.",
+            )

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from support.models import Order, Refund
 
-# More than any order has; it bounds the search below.
+# It bounds the search below.
 MOST_COMPARED = 12
 
 
@@ -21,7 +21,11 @@ def take_report(order: Order, reported: Decimal) -> None:
     ours = (
         [r.amount for r in order.refunds.all() if r.status not in Refund.VOID] if order.pk else []
     )
-    sums = {Decimal(0)}
-    for amount in ours[:MOST_COMPARED]:
+    # Past the bound, the oldest are taken in turn, being the likeliest to have come back.
+    oldest = Decimal(0)
+    for amount in ours[:-MOST_COMPARED]:
+        oldest += amount if oldest + amount <= unexplained else 0
+    sums = {Decimal(0), oldest}
+    for amount in ours[-MOST_COMPARED:]:
         sums |= {total + amount for total in sums if total + amount <= unexplained}
     order.refunded_elsewhere += unexplained - max(sums)

@@ -1,7 +1,7 @@
 """The ways in for orders and payments: a file, or one order from a feed."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any, TypeVar
 
 from accounts.models import User
@@ -10,7 +10,7 @@ from support.importers import orders as order_rows
 from support.importers import payments as payment_rows
 from support.importers.cells import Habits, Options, Row
 from support.importers.records import OrderRecord
-from support.importers.spool import Spool
+from support.importers.spool import Spool, finished
 from support.importers.table import Cells
 from support.services import access, audit
 from support.services.errors import Forbidden
@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 BATCH = 500
 LAYOUTS = [order_rows.PLAIN, order_rows.SHOPIFY, payment_rows.STRIPE]
+_NOT_RECEIVED = "Failed or not captured, so left out"
 
 # Wraps a stage's items, given its name and, if known, their number.
 Progress = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
@@ -42,30 +43,30 @@ def import_file(
 ) -> Changes:
     habits = Habits(options, order_rows.AMOUNTS, order_rows.DATES)
     with refusing_bad_files(), Spool[tuple[int, Cells]]() as spool:
-        # Read through once before taking any lock: a date late in the file settles the first.
+        # Read through once first: a date late in the file settles the first.
         sheet = table.read(file, LAYOUTS, encoding=options.encoding)
         is_stripe = sheet.layout is payment_rows.STRIPE
+        changes = Changes("Payments" if is_stripe else "Orders")
         for number, filled in progress(sheet.rows, "Reading", None):
             habits.learn(filled)
+            row = Row(sheet, number, filled)
             # Stripe lists attempts that never became a charge with no id.
-            if "number" in filled or "intent" not in filled:
-                spool.add(Row(sheet, number, filled).read("number", cells.code), (number, filled))
-        groups = (
-            [Row(sheet, number, filled) for number, filled in group]
-            for group in progress(spool.groups(), "Importing", spool.count())
+            if is_stripe and "number" not in filled and not payment_rows.is_received(row):
+                changes.notes[_NOT_RECEIVED] += 1
+            else:
+                spool.add(row.read("number", cells.code), (number, filled))
+        read = payment_rows.read if is_stripe else order_rows.read
+        store: Callable[..., None] = payments.store if is_stripe else orders.store
+        count = spool.count()
+        records = (
+            read([Row(sheet, number, filled) for number, filled in group], habits)
+            for group in progress(spool.groups(), "Checking", count)
         )
-        changes = Changes("Payments" if is_stripe else "Orders")
-        with importing(dry_run=dry_run):
-            for batch in _batches(groups):
-                if is_stripe:
-                    received = [r for rows in batch if (r := payment_rows.read(rows, habits))]
-                    changes.notes["Failed or not captured, so left out"] += len(batch) - len(
-                        received
-                    )
-                    payments.store(received, changes)
-                else:
-                    records = [order_rows.read(rows, habits) for rows in batch]
-                    orders.store(records, changes, lower_refunds=lower_refunds)
+        # Every cell is read before the lock is taken, so that others wait only for the writing.
+        with finished(_batches(records)) as batches, importing(dry_run=dry_run):
+            for batch in _batches(progress(chain.from_iterable(batches), "Importing", count)):
+                changes.notes[_NOT_RECEIVED] += sum(record is None for record in batch)
+                store(list(filter(None, batch)), changes, lower_refunds=lower_refunds)
             audit.record(
                 f"{changes.subject.lower()}.imported", actor_id=actor_id, counts=changes.counts
             )
@@ -75,11 +76,12 @@ def import_file(
 def take_order(read: Callable[[object], OrderRecord], data: object) -> str:
     """What became of it: new, changed, unchanged or outdated."""
     changes = Changes("Orders")
-    with importing():
+    with importing(is_brief=True):
         orders.store([read(data)], changes)
     return next(iter(changes.counts))
 
 
-def _batches(items: Iterator[T]) -> Iterator[list[T]]:
-    while batch := list(islice(items, BATCH)):
+def _batches(items: Iterable[T]) -> Iterator[list[T]]:
+    rest = iter(items)
+    while batch := list(islice(rest, BATCH)):
         yield batch
