@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any, Protocol
 
 from pydantic import BaseModel, ValidationError
@@ -11,6 +12,8 @@ from pydantic import BaseModel, ValidationError
 # The facts that caps are held against: the day's money that no person saw, before this call.
 USED_TODAY = "unreviewed_today"
 USED_BY_CUSTOMER = "unreviewed_today_for_customer"
+# The order in which rules are tried.
+ORDER = attrgetter("priority", "name")
 
 
 class Risk(StrEnum):
@@ -90,19 +93,15 @@ class PolicyRule:
     def is_capped(self) -> bool:
         return self.daily_cap is not None or self.daily_cap_per_customer is not None
 
-    @property
-    def order(self) -> tuple[int, str]:
-        return self.priority, self.name
-
     def matches(
         self, caller: Caller, arguments: Mapping[str, Any], facts: Mapping[str, Any]
     ) -> bool:
         return (
-            (self.max_amount is None or _meets(arguments.get("amount"), {"max": self.max_amount}))
+            (self.max_amount is None or _is_at_most(arguments.get("amount"), self.max_amount))
             and (not self.currency or facts.get("currency") == self.currency)
             and (not self.caller_group or self.caller_group in caller.groups)
-            and all(_meets(arguments.get(name), want) for name, want in self.arguments.items())
-            and all(_meets(facts.get(name), want) for name, want in self.facts.items())
+            and (not self.arguments or _meet_all(arguments, self.arguments))
+            and (not self.facts or _meet_all(facts, self.facts))
             and _fits(self.daily_cap, facts, USED_TODAY)
             and _fits(self.daily_cap_per_customer, facts, USED_BY_CUSTOMER)
         )
@@ -165,7 +164,7 @@ def first_match(
     arguments: Mapping[str, Any],
     facts: Mapping[str, Any],
 ) -> PolicyRule | None:
-    for rule in sorted(rules, key=lambda rule: rule.order):
+    for rule in sorted(rules, key=ORDER):
         if rule.tool == tool_name and rule.matches(caller, arguments, facts):
             return rule
     return None
@@ -190,6 +189,15 @@ _REASONS = {
 }
 
 
+def _is_at_most(value: Any, most: Decimal) -> bool:
+    number = _number(value)
+    return number is not None and number <= most
+
+
+def _meet_all(values: Mapping[str, Any], wants: Mapping[str, Any]) -> bool:
+    return all(_meets(values.get(name), want) for name, want in wants.items())
+
+
 def _fits(cap: Decimal | None, facts: Mapping[str, Any], usage: str) -> bool:
     if cap is None:
         return True
@@ -201,6 +209,8 @@ def _meets(value: Any, want: Any) -> bool:
     """`want` is a value, a list of values, or inclusive bounds. What is unknown meets nothing."""
     if value is None:
         return False
+    if isinstance(value, bool) and isinstance(want, bool):
+        return value == want
     if isinstance(want, list):
         return any(_meets(value, option) for option in want)
     number = _number(value)
@@ -215,8 +225,10 @@ def _meets(value: Any, want: Any) -> bool:
 
 
 def _number(value: Any) -> Decimal | None:
+    if isinstance(value, bool):
+        return None
     try:
-        number = Decimal(str(value))
+        number = value if isinstance(value, Decimal) else Decimal(str(value))
     except InvalidOperation:
         return None
     return number if number.is_finite() else None

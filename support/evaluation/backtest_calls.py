@@ -45,6 +45,7 @@ class PastCall:
 def past_calls(calls: QuerySet[ToolCall]) -> Iterator[PastCall]:
     """Those that got as far as the rules, oldest first. No rule can change the others."""
     find, zone = cache(registry.find), timezone.get_current_timezone()
+    caller_in = cache(lambda *groups: Caller(id=0, groups=frozenset(groups)))
     rows = calls.order_by("created_at").values_list(
         *("id", "name", "proposal", "state", "version", "created_at", "decided_at"),
         *("run__customer_id", "run__erased_at"),
@@ -60,7 +61,7 @@ def past_calls(calls: QuerySet[ToolCall]) -> Iterator[PastCall]:
             tool=None if arguments is None else tool,
             day=at.astimezone(zone).date(),
             customer_id=customer,
-            caller=Caller(id=0, groups=frozenset(proposal["groups"])),
+            caller=caller_in(*proposal["groups"]),
             arguments=arguments or {},
             facts=proposal["facts"],
             money=guardrail.money_of(proposal["facts"]),

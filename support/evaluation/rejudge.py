@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from support import guardrail
@@ -23,16 +24,20 @@ class Ruling:
         return str(self.verdict)
 
 
+# A backtest meets the same few again and again.
+_ruling = cache(Ruling)
+
+
 def recorded(proposal: Mapping[str, Any]) -> Ruling:
     if proposal["verdict"] == Verdict.ASK:
-        return Ruling(Verdict.ASK, proposal["group"], proposal["approvals"])
-    return Ruling(proposal["verdict"])
+        return _ruling(Verdict.ASK, proposal["group"], proposal["approvals"])
+    return _ruling(proposal["verdict"])
 
 
 def ruling_of(verdict: Verdict, rule: PolicyRule | None) -> Ruling:
     if rule and verdict is Verdict.ASK:
-        return Ruling(verdict, rule.approver_group, rule.approvals)
-    return Ruling(verdict)
+        return _ruling(verdict, rule.approver_group, rule.approvals)
+    return _ruling(verdict)
 
 
 def rejudge(

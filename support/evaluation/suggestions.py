@@ -14,7 +14,7 @@ from django.utils import timezone
 from accounts import roles
 from support.evaluation.backtest_calls import PastCall, Trial, past_calls
 from support.evaluation.suggest_bound import upper_bound
-from support.guardrail import PolicyRule, Verdict
+from support.guardrail import ORDER, PolicyRule, Verdict
 from support.models import ToolCall
 from support.services import policy
 from support.tools.refunds import IssueRefund
@@ -96,7 +96,7 @@ def _may_precede(asking: PolicyRule, rules: Sequence[PolicyRule]) -> bool:
     return (asking.verdict, asking.approvals) == (Verdict.ASK, 1) and not any(
         rule.verdict is not Verdict.ALLOW
         and rule.priority >= asking.priority - 1
-        and rule.order < asking.order
+        and ORDER(rule) < ORDER(asking)
         for rule in rules
     )
 

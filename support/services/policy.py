@@ -12,7 +12,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from accounts.models import User
-from support.guardrail import PolicyRule, Verdict
+from support.guardrail import ORDER, PolicyRule, Verdict
 from support.models import AuditEntry, Rule, statements
 from support.services import access, audit
 from support.services.errors import Forbidden
@@ -209,7 +209,7 @@ def warnings(rules: Sequence[PolicyRule]) -> list[str]:
 
 
 def _always_allows(tool_name: str, rules: Sequence[PolicyRule]) -> bool:
-    for rule in sorted((r for r in rules if r.tool == tool_name), key=lambda r: r.order):
+    for rule in sorted((r for r in rules if r.tool == tool_name), key=ORDER):
         if rule.verdict is not Verdict.ALLOW:
             return False
         if not (rule.caller_group or rule.arguments or rule.facts):
