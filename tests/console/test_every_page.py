@@ -99,7 +99,7 @@ def test_an_auditor_reads_everything_and_changes_nothing(busy, auditor):
         assert rows(auditor.get(listing(model)))
         shown = auditor.get(page(model.objects.last()), follow=True)
         assert shown.status_code == 200
-        assert 'name="do"' not in shown.text
+        assert set(re.findall(r'name="do" value="(\w+)"', shown.text)) <= {"case"}  # A download.
     assert auditor.get(listing(ToolCall)).context["action_form"] is None
 
     assert confirm(auditor, "approve", [f"{busy.pk}:1"]).status_code == 403
