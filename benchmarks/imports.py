@@ -47,14 +47,15 @@ def measure(installation, path):
     started = time.perf_counter()
     _, status, usage = os.wait4(installation.start("import_orders", str(path)).pid, 0)
     assert status == 0, installation.log.read_text()
-    return f"{time.perf_counter() - started:.0f} s, {usage.ru_maxrss / 1024:.0f} MB"
+    seconds, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+    return f"{seconds:.0f} s ({cpu:.0f} s of CPU), {usage.ru_maxrss / 1024:.0f} MB"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--postgres", default="", help="A server on which to make databases.")
     server = parser.parse_args().postgres
-    for count, kind in ((25_000, "csv"), (100_000, "csv"), (100_000, "xlsx")):
+    for count, kind in ((100_000, "csv"), (25_000, "csv"), (100_000, "xlsx")):
         with tempfile.TemporaryDirectory() as folder, scratch_database(server) as url:
             path, installation = (
                 Path(folder, f"orders.{kind}"),

@@ -6,6 +6,8 @@ from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
+from django.utils import timezone
+from django.utils.formats import date_format
 
 from support import money
 from support.admin import evidence, uploads
@@ -17,7 +19,7 @@ from support.models import Desk, Order, SupportRun
 class OrderAdmin(EvidenceAdmin[Order]):
     nav_label = "Orders"
     nav_position = 50
-    list_display = ["number", "customer", "status", "amount", "created_at"]
+    list_display = ["number", "customer", "status", "amount", "placed"]
     list_filter = ["status"]
     list_select_related = ["customer"]
     search_fields = ["number", "customer__username", "customer__email"]
@@ -34,6 +36,10 @@ class OrderAdmin(EvidenceAdmin[Order]):
     @admin.display(description="Total")
     def amount(self, order: Order) -> str:
         return money.spelled(order.total, order.currency)
+
+    @admin.display(ordering="created_at")
+    def placed(self, order: Order) -> str:
+        return date_format(timezone.localdate(order.created_at), "j M Y")
 
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None

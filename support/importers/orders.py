@@ -65,6 +65,12 @@ PAYMENT_STATUSES = {
     **{name: name for name in ("paid", "partially_paid", "partially_refunded", "refunded")},
     **dict.fromkeys(("pending", "authorized", "voided", "expired", "due", UNPAID), UNPAID),
 }
+_NOT_ALL_SENT = (
+    *("unfulfilled", "partial", "partially_fulfilled", "restocked", "pending", "open"),
+    *("pending_fulfillment", "in_progress", "on_hold", "scheduled", "request_declined"),
+    "not_eligible",
+)
+FULFILMENTS = {"fulfilled": Status.SHIPPED, **dict.fromkeys(_NOT_ALL_SENT, Status.PROCESSING)}
 
 
 def read(rows: Sequence[Row], habits: Habits) -> OrderRecord:
@@ -125,10 +131,7 @@ def _status(row: Row) -> str | None:
         return row.choice("status", PLAIN_STATUSES)
     if "cancelled_at" in row.cells:
         return Status.CANCELLED
-    if "fulfilment" not in row.cells:
-        return None
-    is_sent = row.text("fulfilment", 64).lower() == "fulfilled"
-    return Status.SHIPPED if is_sent else Status.PROCESSING
+    return row.choice("fulfilment", FULFILMENTS) if "fulfilment" in row.cells else None
 
 
 def _merged(rows: Sequence[Row]) -> Row:

@@ -106,6 +106,7 @@ def test_a_file_as_people_save_it_gives_the_same_orders_again_and_again(run, con
         (PLAIN.replace("00124", "1.2E+11"), "changed by a spreadsheet"),
         (PLAIN.replace("00998", "9.40011E+21"), '"tracking".*changed by a spreadsheet'),
         (workbook(tracking=9.4001118992233e21), '"tracking".*changed by a spreadsheet'),
+        (SHOPIFY.replace("unfulfilled", "versandt"), 'Row 4, column "Fulfillment Status"'),
         (PLAIN.replace("00124", "00123"), "differs from row 2"),
         (PLAIN.replace("00124", '"00124'), "Row 3 is not valid CSV"),
         (PLAIN.replace("2026-04-23", "03/04/2026"), 'Row 3, column "created_at".*--dates'),

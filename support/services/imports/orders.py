@@ -96,7 +96,7 @@ def _assign(order: Order, record: OrderRecord, changes: Changes, *, lower_refund
             changes.notes["Showing less refunded than we know of, which was kept"] += 1
         take_report(order, record.refunded)
     changes.sums[order.currency] += order.total
-    changes.notes["Without an address, so only staff see them"] += order.customer_id is None
+    changes.notes["Without an email address, so only staff see them"] += order.customer_id is None
     changes.notes["Unpaid, so not refundable"] += not record.paid and bool(record.total)
 
 

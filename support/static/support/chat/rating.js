@@ -10,5 +10,6 @@ export function showRating({ status, working, rating = null } = {}) {
   for (const button of byId("rating").querySelectorAll("button")) {
     button.setAttribute("aria-pressed", Number(button.value) === rating);
     button.classList.toggle("lit", Number(button.value) <= rating);
+    button.textContent = Number(button.value) <= rating ? "★" : "☆";
   }
 }
