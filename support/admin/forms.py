@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.core.validators import EMPTY_VALUES
 from pydantic import BaseModel
 
 
@@ -49,12 +50,14 @@ class EditForm(ApproveForm):
         schema = arguments.model_json_schema()
         # The prefix keeps a tool's own `note` or `version` apart from ours.
         self.argument_of = {f"input.{name}": name for name in schema.get("properties", {})}
+        required = schema["required"] if isinstance(schema.get("required"), list) else []
         for key, name in self.argument_of.items():
             self.fields[key] = _field_for(
-                _variants(schema["properties"][name], schema.get("$defs", {})),
+                _variants(schema["properties"][name], schema.get("$defs")),
                 label=name.replace("_", " ").capitalize(),
                 initial=current.get(name),
-                required=name in schema.get("required", []),
+                # To Django an empty list is missing, which would block an edit of anything else.
+                required=name in required and current.get(name) not in EMPTY_VALUES,
             )
         self.order_fields([*self.argument_of, "note"])
 
@@ -77,23 +80,24 @@ class _Text(forms.CharField):
         return str(self.to_python(initial)).splitlines() != str(self.to_python(data)).splitlines()
 
 
-def _variants(schema: Any, definitions: dict[str, Any]) -> list[dict[str, Any]]:
+def _variants(schema: Any, definitions: Any) -> list[dict[str, Any]]:
     """The forms that a JSON schema allows a value to take, null aside."""
-    if not isinstance(schema, dict):
-        return [{}]
-    if "$ref" in schema:
-        # Followed once, since a schema from outside can refer to itself, or to nothing.
-        return _variants(definitions.get(schema["$ref"].rpartition("/")[2], {}), {})
-    if "anyOf" in schema:
-        return [found for each in schema["anyOf"] for found in _variants(each, definitions)]
-    return [] if schema.get("type") == "null" else [schema]
+    match schema:
+        case {"$ref": str(target)} if isinstance(definitions, dict):
+            # Followed once, since a schema from outside can refer to itself, or to nothing.
+            return _variants(definitions.get(target.rpartition("/")[2]), None)
+        case {"anyOf": list(options)}:
+            return [found for each in options for found in _variants(each, definitions)]
+        case {"type": "null"}:
+            return []
+    return [schema if isinstance(schema, dict) else {}]
 
 
 def _field_for(variants: list[dict[str, Any]], **options: Any) -> forms.Field:
     types = {str(variant.get("type")) for variant in variants}
     if types == {"boolean"}:
         return _choice({"True": True, "False": False}, **options)
-    if variants and all("enum" in variant for variant in variants):
+    if variants and all(isinstance(variant.get("enum"), list) for variant in variants):
         return _choice({str(v): v for variant in variants for v in variant["enum"]}, **options)
     if types == {"integer"}:
         return forms.IntegerField(**options)
@@ -108,6 +112,9 @@ def _field_for(variants: list[dict[str, Any]], **options: Any) -> forms.Field:
 
 
 def _choice(values: dict[str, Any], **options: Any) -> forms.Field:
+    if options["initial"] is not None:
+        # Such as 1.0 for 1. Without it a browser would pick the first, and so make an edit.
+        values = {**values, str(options["initial"]): options["initial"]}
     blank = [] if options["required"] else [("", "")]
     return forms.TypedChoiceField(
         choices=[*blank, *((text, text) for text in values)],

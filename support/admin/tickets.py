@@ -15,12 +15,22 @@ from support.admin.forms import ConsoleForm
 from support.models import Decision, Desk, Ticket
 from support.services import tickets
 from support.services.errors import ServiceError
+from support.tools.it.devices import is_as_approved
 
 _TONES: dict[str, str] = {"urgent": "bad", "high": "waiting", "done": "good", "open": "waiting"}
 
 
 class NoteForm(ConsoleForm):
     text = forms.CharField(label="Note", widget=forms.Textarea({"rows": 3}), required=False)
+
+
+def _warnings(ticket: Ticket) -> list[str]:
+    if (call := ticket.call) is None:
+        return []
+    found = evidence.warnings(call, call.facts)
+    if ticket.device and not is_as_approved(ticket.device, call):
+        found.insert(0, "This device has had a new tag or owner since the task was approved.")
+    return found
 
 
 class OpenFilter(ShowFilter):
@@ -90,7 +100,7 @@ class TicketAdmin(EvidenceAdmin[Ticket]):
             state=self.state(ticket),
             notes=ticket.notes.select_related("author"),
             approvals=approvals.select_related("staff"),
-            warnings=evidence.warnings(ticket.call, ticket.call.facts) if ticket.call else [],
+            warnings=_warnings(ticket),
             can_work=ticket.status in Ticket.UNFINISHED and Desk.IT in worked_desks(request),
             form=form,
         )

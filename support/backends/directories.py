@@ -1,9 +1,11 @@
 """The directories whose groups give access. Adding and removing are both safe to repeat."""
 
-from typing import Protocol
+from importlib import import_module
+from typing import Any, Protocol
 
 from django.conf import settings
 
+from support.backends import scim
 from support.backends.errors import Rejected
 from support.models.it import Directory
 
@@ -22,13 +24,23 @@ def is_connected(directory: str) -> bool:
 
 
 def groups_of(directory: str) -> Groups:
-    # Imported here because each library is an extra.
+    _require(directory)
+    groups: Groups = _ldap() if directory == Directory.LDAP else scim
+    return groups
+
+
+def set_password(email: str, password: str) -> None:
+    _require(Directory.LDAP)
+    _ldap().set_password(email, password)
+
+
+def _require(directory: str) -> None:
     if not is_connected(directory):
         raise Rejected(f"{directory.upper()} is not set up.")
-    if directory == Directory.LDAP:
-        from support.backends import ldap
 
-        return ldap
-    from support.backends import scim
 
-    return scim
+def _ldap() -> Any:
+    try:
+        return import_module("support.backends.ldap")
+    except ImportError:
+        raise Rejected("LDAP needs its extra: install countersign[ldap].") from None

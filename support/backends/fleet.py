@@ -16,6 +16,7 @@ COMMANDS = {"lock": "locked", "wipe": "wiped"}
 # How long to leave a request that got no answer before asking what became of it.
 SETTLING_TIME = timedelta(seconds=5)
 _NANOSECONDS_IN_A_DAY = 86_400 * 10**9
+_MOST_DAYS = 10_000
 
 
 class _Management(BaseModel):
@@ -39,24 +40,25 @@ def manages(device: Device) -> bool:
     return bool(settings.FLEET_URL) and device.fleet_id is not None
 
 
-def read(device: Device) -> Host:
+def read(host_id: int | None) -> Host:
     try:
-        return Host.model_validate(_send("GET", f"hosts/{device.fleet_id}").get("host"))
+        return Host.model_validate(_send("GET", f"hosts/{host_id}").get("host"))
     except ValidationError as error:
         raise NoAnswer("Fleet's answer does not describe a host.") from error
 
 
 def refresh(device: Device) -> Host:
     """Bring the inventory's last report up to Fleet's."""
-    host = read(device)
+    host = read(device.fleet_id)
     free, updated = host.percent_disk_space_available, host.detail_updated_at
     # Fleet dates a host that has never reported to the start of 2000.
     has_reported = updated is not None and updated.astimezone(UTC).year > 2000
+    days = host.uptime // _NANOSECONDS_IN_A_DAY if host.uptime else None
     report: dict[str, Any] = {
         "reported_at": updated if has_reported else None,
         "os": storable(host.os_version)[:200],
-        "disk_free_percent": round(free) if has_reported and free is not None else None,
-        "uptime_days": host.uptime // _NANOSECONDS_IN_A_DAY if host.uptime else None,
+        "disk_free_percent": _up_to(100, free) if has_reported else None,
+        "uptime_days": _up_to(_MOST_DAYS, days),
         "is_encrypted": host.disk_encryption_enabled,
     }
     if status := host.mdm.device_status:
@@ -66,8 +68,13 @@ def refresh(device: Device) -> Host:
     return host
 
 
-def queue(device: Device, command: str) -> None:
-    _send("POST", f"hosts/{device.fleet_id}/{command}")
+def _up_to(most: int, figure: float | None) -> int | None:
+    """A device can report anything. What cannot be true is unknown."""
+    return round(figure) if figure is not None and 0 <= figure <= most else None
+
+
+def queue(host_id: int, command: str) -> None:
+    _send("POST", f"hosts/{host_id}/{command}")
 
 
 def check() -> str:

@@ -16,6 +16,8 @@ def request(service: str, method: str, url: str, *, token: str, **options: Any) 
     headers = {"Authorization": f"Bearer {token}", **options.pop("headers", {})}
     try:
         response = httpx2.request(method, url, headers=headers, timeout=TIMEOUT_SECONDS, **options)
+    except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, UnicodeEncodeError):
+        raise Rejected(f"{service} is set up with an address or token that is not valid.") from None
     except httpx2.HTTPError as error:
         raise NoAnswer(f"{service} did not answer ({type(error).__name__}).") from error
     status = f"{response.status_code} {response.reason_phrase}"

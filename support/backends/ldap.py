@@ -60,12 +60,10 @@ def _has(directory: ldap3.Connection, group: str, person: str) -> bool:
     return bool(directory.search(group, f"(member={escape_filter_chars(person)})", ldap3.BASE))
 
 
-@contextmanager
-def _bound() -> Iterator[ldap3.Connection]:
-    release_connection()
+def _connection() -> ldap3.Connection:
     # ldap3 checks no certificate, and follows referrals with our password, unless told otherwise.
     tls = ldap3.Tls(validate=ssl.CERT_REQUIRED, ca_certs_file=settings.LDAP_CA_FILE or None)
-    directory = ldap3.Connection(
+    return ldap3.Connection(
         ldap3.Server(
             settings.LDAP_URL, tls=tls, get_info=ldap3.NONE, connect_timeout=TIMEOUT_SECONDS
         ),
@@ -75,6 +73,15 @@ def _bound() -> Iterator[ldap3.Connection]:
         raise_exceptions=True,
         receive_timeout=TIMEOUT_SECONDS,
     )
+
+
+@contextmanager
+def _bound() -> Iterator[ldap3.Connection]:
+    release_connection()
+    try:
+        directory = _connection()
+    except exceptions.LDAPException as error:
+        raise Rejected(f"LDAP_URL or LDAP_CA_FILE is wrong ({error}).") from error
     try:
         directory.bind()
         yield directory

@@ -7,6 +7,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
@@ -125,6 +126,8 @@ def check() -> str:
 
 def _config_of(server: str) -> Server:
     release_connection()
+    if not find_spec("mcp"):
+        raise Rejected("MCP needs its extra: install countersign[mcp].")
     if config := servers().get(server):
         return config
     raise Rejected(f"{server} is no longer connected.")

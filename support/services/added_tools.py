@@ -12,11 +12,12 @@ from accounts.models import User
 from support.backends import mcp
 from support.backends.errors import BackendError
 from support.guardrail import Verdict
-from support.models import AddedTool, Desk, Rule
+from support.models import AddedTool, Desk, Rule, ToolCall
 from support.providers.base import ToolSpec
 from support.search.tools import vectors_of
-from support.services import access, audit
+from support.services import access, audit, calls
 from support.services.errors import Conflict, Forbidden, Invalid
+from support.services.locking import locked, wake
 from support.tools import added, registry
 from support.tools.mcp import name_of, problem_with
 
@@ -80,22 +81,42 @@ def allow(*, tool_id: int, staff: User, audience: str, digest: str) -> None:
     schema: dict[str, Any] = json.loads(row.schema)
     vectors = vectors_of(ToolSpec(row.name, row.description, schema))
     as_read = AddedTool.objects.filter(pk=tool_id, digest=digest, is_present=True)
+    is_current = digest == added.digest_of(row.description, schema)
+    if is_current and added.tool_for(row) is None:
+        _cancel_waiting(row.name, staff)
     with transaction.atomic():
-        is_current = digest == added.digest_of(row.description, schema)
         if not is_current or not as_read.update(
             allowed_digest=digest, audience=audience, vectors=vectors
         ):
             raise Conflict("This tool has changed or gone. Look for tools, and read it again.")
-        _ask_by_default(row.name, added.AUDIENCES[audience][0])
+        _ask_by_default(row, added.AUDIENCES[audience][0])
         audit.record("tool.allowed", actor_id=staff.pk, tool=row.name, to=audience, digest=digest)
 
 
-def _ask_by_default(tool: str, desk: str) -> None:
-    Rule.objects.update_or_create(
-        name=f"Staff approve {tool}",
+def _cancel_waiting(tool: str, staff: User) -> None:
+    """They were asked of the tool as it was. While it is still off, no other can join them."""
+    states = [ToolCall.State.PENDING, ToolCall.State.APPROVED]
+    waiting = ToolCall.objects.filter(name=tool, state__in=states)
+    for run_id in set(waiting.values_list("run_id", flat=True)):
+        with locked(run_id) as run:
+            for call in waiting.filter(run=run):
+                call.run = run
+                why = "Its tool was changed or turned off, so this must be asked again:"
+                calls.cancel(call, why, actor_id=staff.pk)
+            calls.update_status(run, calls.open_calls(run))
+            wake(run)
+
+
+def _ask_by_default(row: AddedTool, desk: str) -> None:
+    """What staff made of this rule stands, unless the tool has moved to the other desk."""
+    name = f"Staff approve {row.name}"
+    if row.audience and added.AUDIENCES[row.audience][0] != desk:
+        Rule.objects.filter(name=name).delete()
+    Rule.objects.get_or_create(
+        name=name,
         defaults={
             "priority": ASKING_PRIORITY,
-            "tool": tool,
+            "tool": row.name,
             "verdict": Verdict.ASK,
             "approver_group": Group.objects.get(name=_APPROVERS[desk]),
         },

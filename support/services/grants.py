@@ -59,6 +59,11 @@ def _remove(grant: Grant) -> None:
         if not (isinstance(error, NoAnswer) and has_time):
             _leave_to_it(grant, str(error))
         return
+    except Exception:
+        # Or it would be tried for ever, with the access in force and nobody told.
+        log.exception("Grant %s was not revoked", grant.pk)
+        _leave_to_it(grant, "The directory's answer made no sense. The server's log says more.")
+        return
     with transaction.atomic():
         if _stop_trying(grant, status=Grant.Status.REVOKED):
             audit.record("grant.revoked", call=grant.call, system=grant.system.name)

@@ -4,11 +4,13 @@ import logging
 
 from django.utils import timezone
 
+from support.backends import directories
 from support.backends.errors import NoAnswer, Rejected
 from support.models import PasswordLink
 from support.services import audit
 from support.services.errors import Invalid, NotFound
 from support.tools.it.passwords import digest_of
+from support.tools.it.scope import names
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +22,9 @@ def find(token: str) -> PasswordLink:
     usable = PasswordLink.objects.filter(
         digest=digest_of(token), used_at=None, expires_at__gt=timezone.now(), user__is_active=True
     )
-    if link := usable.select_related("user", "call").first():
+    link = usable.select_related("user", "call").first()
+    # A new address is another mailbox, and another account in the directory.
+    if link and names(link.call, "email", link.user.email):
         return link
     raise NotFound(_GONE)
 
@@ -45,10 +49,8 @@ def _set(link: PasswordLink, password: str) -> None:
         link.user.set_password(password)
         link.user.save(update_fields=["password"])
         return
-    from support.backends import ldap  # An extra.
-
     try:
-        ldap.set_password(link.user.email, password)
+        directories.set_password(link.user.email, password)
     except Rejected as refusal:
         raise Invalid(f"The password was not changed. {refusal}") from refusal
     except NoAnswer as silence:

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.models import User
+from support.backends import outbox
 from support.models import Desk, Device, Grant, Ticket, TicketNote, ToolCall
 from support.services import access, audit, calls, transcript
 from support.services.errors import Conflict, Forbidden, Invalid, NotFound
@@ -46,10 +47,14 @@ def add_note(*, ticket_id: int, staff: User, text: str, is_private: bool) -> Non
     text = transcript.checked_text(text)
     with _unfinished(ticket_id, staff) as ticket:
         TicketNote.objects.create(ticket=ticket, author=staff, text=text, is_private=is_private)
-        if ticket.call and not is_private:
+        if is_private:
+            return
+        if ticket.call:
             ticket.call.run.holds_records = True
             transcript.mark_unseen(ticket.call.run)
             transcript.notice(ticket.call.run, f"IT wrote on {ticket.number}: {text}")
+        else:
+            _email(ticket, staff, text)
 
 
 def close(*, ticket_id: int, staff: User, is_done: bool, text: str = "") -> None:
@@ -71,6 +76,15 @@ def close(*, ticket_id: int, staff: User, is_done: bool, text: str = "") -> None
         audit.record(action, actor_id=staff.pk, call=ticket.call, ticket=ticket.number)
         if ticket.call:
             _tell(ticket, ticket.call, text)
+        else:
+            _email(ticket, staff, text)
+
+
+def _email(ticket: Ticket, staff: User, text: str) -> None:
+    """For a ticket with no conversation to tell, such as a revocation's."""
+    requester = ticket.requester
+    if requester != staff and requester.is_active and requester.email:
+        outbox.queue(requester.email, f"News of {ticket}", "ticket", ticket=ticket, text=text)
 
 
 def _tell(ticket: Ticket, call: ToolCall, text: str) -> None:
@@ -81,7 +95,8 @@ def _tell(ticket: Ticket, call: ToolCall, text: str) -> None:
         news = f"{'IT has done this' if is_done else 'IT will not do this'}: {call.summary}."
         call.state = call.state if is_done else ToolCall.State.FAILED
     outcome = f"{news} Their note: {text}" if text else news
-    call.run.holds_records |= bool(text)
+    if text:
+        call.run.holds_records = call.run.has_read_others_text = True
     transcript.mark_unseen(call.run)
     calls.amend(call, Result({"ticket_id": ticket.number, "detail": outcome}, outcome))
 

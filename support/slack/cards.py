@@ -58,8 +58,10 @@ def _blocks(card: SlackCard) -> list[Block]:
     is_waiting = call.state == State.PENDING and call.verdict == card.verdict
     given = sorted((call.input or {}).items())
     # Quoted, so that an argument cannot pass for another, or for a line of ours.
-    arguments = [f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in given]
-    request = [*_plain(str(call)), *_plain(f"Asked by {call.caller}", *arguments)]
+    arguments = [f"{k if k.isidentifier() else _quoted(k)}: {_quoted(v)}" for k, v in given]
+    # An added tool's summary holds its arguments.
+    summary = " ".join(str(call).split())
+    request = [*_plain(summary), *_plain(f"Asked by {call.caller}", *arguments)]
     standing = [f"Warning: {warning}" for warning in _warnings(call)] if is_waiting else []
     standing += _standing(call)
     buttons = [_button(call, DECLINE, "Decline", "danger")]
@@ -77,6 +79,10 @@ def _blocks(card: SlackCard) -> list[Block]:
         *([{"type": "actions", "elements": buttons}] if is_waiting else []),
         {"type": "context", "elements": [link]},
     ]
+
+
+def _quoted(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _warnings(call: ToolCall) -> list[str]:

@@ -12,6 +12,7 @@ from support.models import SlackPost
 from support.services.locking import release_connection
 
 TIMEOUT_SECONDS = 10
+NEEDS_EXTRA = "Slack needs its extra: install countersign[slack]."
 
 _SLACKS_FAULT = {"internal_error", "fatal_error", "service_unavailable", "request_timeout"}
 # An operator can mend these, so nothing is given up because of them.
@@ -27,8 +28,11 @@ class NotNow(BackendError):
 
 
 def call(method: str, **arguments: Any) -> dict[str, Any]:
-    from slack_sdk import WebClient
-    from slack_sdk.errors import SlackApiError
+    try:
+        from slack_sdk import WebClient
+        from slack_sdk.errors import SlackApiError
+    except ImportError:
+        raise NotNow(NEEDS_EXTRA) from None
 
     release_connection()
     web = WebClient(

@@ -17,5 +17,7 @@ def account_of(slack_user: str) -> User | None:
     is_ours = person.get("team_id") == workspace and not person.get("is_stranger")
     if not (is_ours and address and person.get("is_email_confirmed")) or person.get("deleted"):
         return None
-    accounts = list(User.objects.filter(email__iexact=address, is_active=True)[:2])
+    alike = User.objects.filter(email__iexact=address, is_active=True)
+    # Compared again, since PostgreSQL takes a dotless i for an i.
+    accounts = [account for account in alike if account.email.lower() == address.lower()]
     return accounts[0] if len(accounts) == 1 else None

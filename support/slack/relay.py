@@ -6,12 +6,13 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, Q
 from django.utils import timezone
 
-from support.guardrail import Verdict
+from support.guardrail import Gate, Verdict
 from support.models import Message, SlackPost, SlackThread, SupportRun, ToolCall
 from support.slack import markup
+from support.tools import registry
 
 Role = Message.Role
 
@@ -63,12 +64,21 @@ def _addressed(
         return _packed(parts, **here)
     # What they wrote anywhere else, such as on the chat page, is not the channel's business.
     was_here = [key.startswith(f"slack:{thread.channel}:") for key in keys]
-    if all(was_here) and not thread.run.holds_records:
+    if all(was_here) and not _may_hold_records(thread.run):
         return _packed(parts, **here)
     if not thread.direct_ts:
         parts = [*parts, (Role.NOTICE, INVITATION)]
     pointer = _packed([(Role.NOTICE, POINTER)], **here) if any(was_here[-1:]) else []
     return [*_packed(parts, slack_user=thread.slack_user), *pointer]
+
+
+def _may_hold_records(run: SupportRun) -> bool:
+    """Not only results hold them: a check's refusal can, and a private tool's summary or error."""
+    checked = run.calls.filter(Q(gate__in=[Gate.CHECK, Gate.POLICY]) | Q(is_action=True))
+    return run.holds_records or any(
+        gate == Gate.CHECK or (tool := registry.find(name)) is None or tool.is_private
+        for name, gate in checked.values_list("name", "gate")
+    )
 
 
 def _parts(news: list[Message]) -> Iterator[tuple[str, str]]:
@@ -78,7 +88,8 @@ def _parts(news: list[Message]) -> Iterator[tuple[str, str]]:
     said = {_gist(message.text) for message in news if message.role == Role.NOTICE}
     for message in news:
         if message.role == Role.STAFF:
-            yield Role.NOTICE, f"{message.author} from IT wrote:"
+            name = message.author.first_name if message.author else ""
+            yield Role.NOTICE, f"{name} from IT wrote:" if name else "IT wrote:"
             yield Role.STAFF, message.text
         elif message.role == Role.NOTICE:
             yield Role.NOTICE, f"{message.text} {CARD_HINT}" if _has_card(message) else message.text

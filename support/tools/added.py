@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+import logging
 from functools import lru_cache
 from importlib import import_module
 from re import fullmatch
@@ -15,6 +16,8 @@ from support.backends.mcp import Listed
 from support.models import AddedTool, Desk
 from support.tools.base import Tool
 from support.tools.mcp import McpTool
+
+log = logging.getLogger(__name__)
 
 # The desk, and the permission for a tool that names none of its own.
 AUDIENCES: dict[str, tuple[str, str | None]] = {
@@ -39,7 +42,7 @@ def _declared_in(modules: tuple[str, ...]) -> dict[str, Tool[Any]]:
     for module in modules:
         try:
             members = vars(import_module(module)).values()
-        except ImportError as error:
+        except Exception as error:
             raise ImproperlyConfigured(f"SUPPORT_TOOL_MODULES names {module}: {error}") from error
         for kind in members:
             is_tool = isinstance(kind, type) and issubclass(kind, Tool)
@@ -60,8 +63,17 @@ def _check_declaration(kind: type[Tool[Any]], *, taken: dict[str, Tool[Any]]) ->
         raise ImproperlyConfigured(f"{where}: another tool is named {kind.name}.")
 
 
+def _declared(name: str) -> Tool[Any] | None:
+    """A broken module turns the company's own tools off, and leaves the desk working."""
+    try:
+        return in_modules().get(name)
+    except ImproperlyConfigured as error:
+        log.error("%s is off. %s", name, error)
+        return None
+
+
 def audiences_for(row: AddedTool) -> list[str]:
-    tool = None if row.server else in_modules().get(row.name)
+    tool = None if row.server else _declared(row.name)
     return [
         audience
         for audience, (desk, _) in AUDIENCES.items()
@@ -77,7 +89,7 @@ def tool_for(row: AddedTool) -> Tool[Any] | None:
         return None
     if row.server:
         tool = _from_server(row.name, row.server, row.remote_name, row.description, row.schema)
-    elif (own := in_modules().get(row.name)) and _is_as_allowed(own, row):
+    elif (own := _declared(row.name)) and _is_as_allowed(own, row):
         tool = own
     else:
         return None

@@ -10,7 +10,6 @@ from jsonschema.exceptions import best_match
 from jsonschema.validators import validator_for
 from pydantic import RootModel, model_validator
 from referencing import Registry
-from referencing.exceptions import Unresolvable
 
 from support.backends import mcp
 from support.backends.errors import NoAnswer, Rejected
@@ -40,6 +39,8 @@ def problem_with(row: AddedTool) -> str:
         validator_for(schema, Draft202012Validator).check_schema(schema)
     except SchemaError as error:
         return f"Its schema is not valid: {error.message[:200]}."
+    except (AttributeError, RecursionError, TypeError, ValueError):
+        return "Its schema names no dialect that can be read, or is nested too deeply."
     if schema.get("type") != "object" or schema.keys() & {"anyOf", "oneOf", "allOf"}:
         return "Its schema must be one plain object, or models refuse it."
     return ""
@@ -56,7 +57,7 @@ class _SchemaArguments(RootModel[dict[str, Any]]):
         validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
         try:
             error = best_match(validator.iter_errors(self.root))
-        except (Unresolvable, RecursionError):
+        except Exception:  # A reference can lead anywhere, or to something that is no schema.
             raise ValueError("the tool's schema cannot be followed") from None
         if error:
             raise ValueError(f"{error.json_path[:60]}: {error.message[:200]}")

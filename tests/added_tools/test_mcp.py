@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
+from support.admin.forms import EditForm
 from support.backends import mcp
 from support.models import AddedTool, Grant, Rule
 from support.services import added_tools
@@ -22,6 +23,7 @@ from tests.scripted import use
 
 SERVER = str(Path(__file__).with_name("server.py"))
 READ = "wiki__read_page"
+DRAFT = "http://json-schema.org/draft-0{}/schema#"
 
 
 def connect(settings, folder, **server):
@@ -150,7 +152,51 @@ def test_a_reference_in_a_schema_is_never_fetched():
 
 
 @pytest.mark.parametrize(
-    "schema", [{"type": "dict"}, {"type": "string"}, {"type": "object", "title": "x" * 12_000}]
+    "schema",
+    [
+        {"type": "dict"},
+        {"type": "string"},
+        {"type": "object", "title": "x" * 12_000},
+        {"type": "object", "$schema": []},
+        {"type": "object", "not": json.loads('{"not":' * 300 + "{}" + "}" * 300)},
+    ],
 )
 def test_a_definition_that_would_break_conversations_cannot_be_allowed(schema):
     assert problem_with(AddedTool(schema=json.dumps(schema)))
+
+
+def arguments_of(field, **more):
+    schema = {"type": "object", "properties": {"odd": field, "title": {"type": "string"}}, **more}
+    assert not problem_with(AddedTool(schema=json.dumps(schema)))
+    return McpTool("t", "s", mcp.Listed("t", "", schema)).arguments
+
+
+def test_a_reference_to_what_is_no_schema_is_a_refusal():
+    with pytest.raises(ValidationError, match="cannot be followed"):
+        arguments_of({"$ref": "#/type"}).model_validate({"odd": 1})
+
+
+@pytest.mark.parametrize(
+    ("field", "more", "value", "posted"),
+    [
+        ({"type": "array"}, {"required": ["odd"]}, [], "[]"),
+        ({"enum": [2, 1]}, {}, 1.0, "1.0"),
+        ({"$ref": "#/$defs/0"}, {"$defs": [{}], "$schema": DRAFT.format(7)}, 1, "1"),
+        ({}, {"required": True, "$schema": DRAFT.format(3)}, 1, "1"),
+    ],
+)
+def test_an_odd_argument_is_kept_through_an_edit_of_another(field, more, value, posted):
+    form = EditForm(
+        {"input.odd": posted, "input.title": "New"},
+        arguments=arguments_of(field, **more),
+        current={"odd": value, "title": "Old"},
+    )
+
+    assert form.errors == {}
+    assert form.decision()["input"] == {"odd": value, "title": "New"}
+
+
+def test_a_missing_extra_is_named(db, settings, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+
+    assert "countersign[mcp]" in connect(settings, tmp_path, command="unused")[0]

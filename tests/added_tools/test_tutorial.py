@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from support.models import AddedTool
+from support.models import AddedTool, Rule
 from support.services import added_tools
 from support.tools import added
 from tests.added_tools.steps import allow, calls_made, let_run, offered
-from tests.console.pages import listing, post
+from tests.console.pages import fresh, listing, post
 from tests.fakes.server import FakeServer, HttpResponse
 from tests.it.steps import answer
 from tests.processes import ROOT
@@ -111,3 +111,29 @@ def test_a_faulty_declaration_is_named(db, deploy, source, problem):
 
     assert problem in added_tools.discover()[0]
     assert not AddedTool.objects.exists()
+
+
+def test_a_request_does_not_outlive_the_tool_that_it_was_asked_of(shop, model, deploy):
+    added_tools.discover()
+    allow(shop.admin, "book_desk")
+    [call] = calls_made(model, shop.employee, use("book_desk", desk=7))
+    Rule.objects.filter(tool="book_desk").update(priority=5)
+
+    deploy(MODULE.replace("for tomorrow", "for the year"))
+    added_tools.discover()
+    allow(shop.admin, "book_desk")
+
+    assert (fresh(call).state, fresh(call.run).status) == ("cancelled", "active")
+    assert Rule.objects.get(tool="book_desk").priority == 5
+    allow(shop.admin, "book_desk", "customers")
+    assert Rule.objects.get(tool="book_desk").approver_group.name == "Support agents"
+
+
+def test_a_broken_module_leaves_the_desk_working(shop, model, deploy):
+    added_tools.discover()
+    allow(shop.admin, "book_desk")
+
+    deploy("this is not Python(")
+
+    assert calls_made(model, shop.employee, use("book_desk", desk=7))[0].gate == "tool"
+    assert "names acme_tools" in added_tools.discover()[0]

@@ -2,7 +2,8 @@ import pytest
 
 from support.models import Device, Ticket
 from support.services import loop
-from tests.console.pages import fresh
+from support.services.errors import Invalid
+from tests.console.pages import fresh, page
 from tests.fakes.fleet import TOKEN, FakeFleet
 from tests.it.steps import after_waiting, answer
 
@@ -89,3 +90,37 @@ def test_a_refusal_fails_and_goes_to_people(shop, fleet, command):
 def test_a_restart_is_a_task_since_fleet_has_none(fleet, command):
     assert command("restart").awaits_staff
     assert (Ticket.objects.get().kind, fleet.requests) == ("restart", [])
+
+
+def test_no_second_wipe_is_taken_while_one_is_in_doubt(shop, fleet, command):
+    first, second = command("wipe"), command("wipe")
+    fleet.fault = "silent"
+    assert answer(shop.it_admin, first).state == "running"
+
+    with pytest.raises(Invalid, match="under way"):
+        answer(shop.it_admin, second)
+
+
+def test_a_wipe_in_doubt_can_be_settled_when_its_device_is_gone(shop, fleet, command, client):
+    fleet.fault = "lost"
+    call = answer(shop.it_admin, command("wipe"))
+    Device.objects.all().delete()
+    client.force_login(shop.it_admin)
+
+    assert after_waiting(call).state == "unknown"
+    assert "open host 7" in client.get(page(call)).text
+
+
+def test_a_figure_that_cannot_be_true_is_unknown(shop, fleet, ask, model):
+    fleet.hosts[7] |= {"percent_disk_space_available": -1, "uptime": 2**63 - 1}
+
+    ask(shop.employee, "run_device_diagnostic", device_id="LT-100")
+
+    (result,) = model.results.values()
+    assert (result["disk_free_percent"], result["uptime_days"]) == (None, None)
+
+
+def test_an_address_that_is_not_one_leaves_no_doubt(shop, fleet, command, settings):
+    settings.FLEET_URL = fleet.url.removeprefix("http://")
+
+    assert answer(shop.it_admin, command("wipe")).state == "failed"

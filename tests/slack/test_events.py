@@ -1,5 +1,6 @@
 """What Slack sends: who is answered, where, and how often."""
 
+import sys
 from datetime import timedelta
 
 import pytest
@@ -99,6 +100,7 @@ def test_talk_that_is_not_for_us_is_not_even_stored(workspace):
         {"profile": {}},
         {"profile": {"email": "nobody@example.com"}},
         {"profile": {"email": "cus_1@example.com"}},
+        {"profile": {"email": "\N{LATIN SMALL LETTER DOTLESS I}t_admin@example.com"}},
         "unknown to Slack",
         "inactive",
         "shared address",
@@ -204,4 +206,13 @@ def test_the_doctor_names_what_is_wrong(db, slack, settings, setting, value, pro
     assert client.check() == "It answers, for the workspace Example. Cards go to #approvals."
     setattr(settings, setting, value)
     with pytest.raises(Exception, match=problem):
+        client.check()
+
+
+def test_a_missing_extra_is_named(workspace, slack, monkeypatch):
+    for module in ("slack_bolt", "slack_sdk"):
+        monkeypatch.setitem(sys.modules, module, None)
+    response = workspace.deliver(b"{}")
+    assert (response.status_code, response.json()) == (503, {"error": client.NEEDS_EXTRA})
+    with pytest.raises(client.NotNow, match="needs its extra"):
         client.check()

@@ -14,6 +14,7 @@ from support.slack import chores, client, markup, relay
 from tests.fakes.slack import APPROVALS, HELP, check_message
 from tests.helpers import Killed
 from tests.scripted import handoff, say, use
+from tests.slack.workspace import access_to
 
 
 def test_records_go_by_direct_message_and_the_talk_goes_on_there(workspace, slack, model):
@@ -40,7 +41,18 @@ def test_what_is_asked_on_the_chat_page_stays_out_of_the_channel(workspace, slac
     assert "sick leave" in workspace.said(channel=slack.direct("employee"))[0]
 
 
-def test_staff_replies_reach_the_thread_and_not_the_mailbox(workspace, model, shop, settings):
+def test_a_refusal_that_tells_of_records_stays_out_of_the_channel(workspace, model):
+    model.will(access_to(), say("Asked."), access_to(), say("They have it already."))
+    workspace.mention("it_admin")
+    assert workspace.said(workspace.mention("it_admin")) == [relay.POINTER]
+
+
+@pytest.mark.parametrize(("name", "byline"), [("Sam", "Sam from IT wrote:"), ("", "IT wrote:")])
+def test_staff_replies_reach_the_thread_and_not_the_mailbox(
+    workspace, model, shop, settings, name, byline
+):
+    shop.it_admin.first_name = name
+    shop.it_admin.save()
     settings.SUPPORT_AWAY_SECONDS = 0
     model.will(handoff())
     thread = workspace.mention("employee")
@@ -50,7 +62,7 @@ def test_staff_replies_reach_the_thread_and_not_the_mailbox(workspace, model, sh
     SupportRun.objects.update(updated_at=timezone.now() - timedelta(days=1))
     chores.catch_up_with_slack()
     workspace.work()
-    assert workspace.said(thread)[1:] == [f"{shop.it_admin} from IT wrote:\nOn my way"]
+    assert workspace.said(thread)[1:] == [f"{byline}\nOn my way"]
     assert not Email.objects.exists()
 
 

@@ -5,13 +5,23 @@ from typing import Any
 from django.utils import timezone
 from pydantic import Field
 
+from accounts.models import User
 from support.backends import directories
 from support.backends.errors import NoAnswer, Rejected
 from support.guardrail import Finding, Refused, Risk
 from support.models import Grant, System, Ticket, ToolCall
 from support.models.it import Directory
 from support.tools.base import Arguments, Context, Failed, NotYet, Result, Unknown
-from support.tools.it.scope import Address, ITTool, employee, id_in
+from support.tools.it.scope import (
+    Address,
+    ITTool,
+    as_shown,
+    changed_since,
+    employee,
+    id_in,
+    sees_everyone,
+    take_turns,
+)
 from support.tools.it.tickets import leave_to_it
 from support.tools.remote import Receipt
 
@@ -28,6 +38,19 @@ _ALREADY: dict[str, str] = {
 
 def offered_systems() -> list[str]:
     return list(System.objects.filter(is_offered=True).values_list("name", flat=True))
+
+
+def _route(system: System) -> str:
+    return system.directory if directories.is_connected(system.directory) else Directory.BY_HAND
+
+
+def _route_in_words(system: System) -> str:
+    route = Directory(_route(system))
+    return route.label if route == Directory.BY_HAND else f"{route.label} {system.group}"
+
+
+def _system_id(call: ToolCall) -> int:
+    return id_in(call.subject.partition(" ")[2])
 
 
 def _granted(grant: Grant) -> Receipt:
@@ -56,46 +79,58 @@ class ProvisionAccess(ITTool[AccessArguments]):
     fact_names = frozenset({"is_own", "system", "was_revoked"})
 
     def check(self, context: Context, arguments: AccessArguments) -> Finding:
+        take_turns()
         system = System.objects.filter(is_offered=True, name__iexact=arguments.system).first()
         if system is None:
             names = ", ".join(offered_systems()[:NAMES_SHOWN]) or "nothing yet"
             raise Refused(f"That system is not in the catalogue, which has: {names}.")
+        through, shown = _route_in_words(system), as_shown(context, system=arguments.system)
+        if shown and (_system_id(shown), shown.facts.get("through")) != (system.pk, through):
+            raise changed_since(f"The catalogue's entry for {system}")
         user = employee(context, arguments.email)
+        is_own = user.pk == context.caller.id
         grants = Grant.objects.filter(user=user, system=system).exclude(call_id=context.call_id)
         statuses = set(grants.values_list("status", flat=True))
-        for status in statuses & _ALREADY.keys():
-            raise Refused(f"Access to {system} for that address {_ALREADY[status]}.")
+        # What a colleague has is not the asker's business, so only the approver is told.
+        is_new = not ToolCall.objects.filter(pk=context.call_id).exists()
+        if is_own or sees_everyone(context.caller) or not is_new:
+            for status in statuses & _ALREADY.keys():
+                raise Refused(f"Access to {system} for that address {_ALREADY[status]}.")
         return Finding(
             summary=f"Give {user.email} access to {system}",
             subject=f"user:{user.pk} system:{system.pk}",
             facts={
-                "is_own": user.pk == context.caller.id,
+                "is_own": is_own,
                 "system": system.name,
+                "through": through,
                 "was_revoked": Grant.Status.REVOKED in statuses,
             },
         )
 
     def reserve(self, call: ToolCall, arguments: AccessArguments, approver_id: int | None) -> None:
-        user_part, _, system_part = call.subject.partition(" ")
-        system = System.objects.get(pk=id_in(system_part))
-        is_connected = directories.is_connected(system.directory)
+        user = User.objects.get(pk=id_in(call.subject))
+        system = System.objects.get(pk=_system_id(call))
+        if user.grants.filter(system=system, status__in=Grant.LIVE).exists():
+            return  # A rule allowed at once what `check` kept quiet about.
         call.grant, _ = Grant.objects.update_or_create(
             call=call,
             defaults={
-                "user_id": id_in(user_part),
+                "user": user,
                 "system": system,
                 "status": Grant.Status.GRANTING,
-                "directory": system.directory if is_connected else Directory.BY_HAND,
+                "directory": _route(system),
                 "group": system.group,
-                "email": arguments.email.lower(),
+                "email": user.email,
                 "approved_by_id": approver_id,
             },
         )
 
     def is_local(self, call: ToolCall) -> bool:
-        return call.grant.directory == Directory.BY_HAND
+        return not hasattr(call, "grant") or call.grant.directory == Directory.BY_HAND
 
     def run(self, call: ToolCall, arguments: AccessArguments) -> Result:
+        if not hasattr(call, "grant"):
+            raise Failed("That access is already in IT's register.")
         grant = call.grant
         if grant.directory == Directory.BY_HAND:
             why = f"{grant.system} is not connected to this desk."

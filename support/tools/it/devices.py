@@ -9,7 +9,7 @@ from support.backends.errors import BackendError, NoAnswer, Rejected
 from support.guardrail import Caller, Finding, Refused, Risk
 from support.models import Device, Ticket, ToolCall
 from support.tools.base import Arguments, Context, Failed, NotYet, Result, Unknown
-from support.tools.it.scope import ITTool, id_in, sees_everyone
+from support.tools.it.scope import ITTool, as_shown, changed_since, id_in, sees_everyone, take_turns
 from support.tools.it.tickets import leave_to_it
 
 LOW_DISK_PERCENT = 10
@@ -36,6 +36,15 @@ def _visible_device(caller: Caller, tag: str) -> Device:
 
 def _device_of(call: ToolCall) -> Device:
     return Device.objects.get(pk=id_in(call.subject))
+
+
+def _identity(device: Device) -> dict[str, Any]:
+    return {"device": device.tag, "owner": device.owner.username if device.owner else None}
+
+
+def is_as_approved(device: Device, call: ToolCall) -> bool:
+    """False once the device has another tag or owner than the call's approvers saw."""
+    return all(call.facts.get(name) == value for name, value in _identity(device).items())
 
 
 class DeviceArguments(Arguments):
@@ -115,55 +124,64 @@ class ExecuteRemoteCommand(ITTool[CommandArguments]):
     fact_names = frozenset({"is_own", "device_state"})
 
     def check(self, context: Context, arguments: CommandArguments) -> Finding:
+        take_turns()
         device, command = _visible_device(context.caller, arguments.device_id), arguments.command
+        host = device.fleet_id if fleet.manages(device) else None
+        if (shown := as_shown(context, device_id=arguments.device_id)) and not (
+            (id_in(shown.subject), shown.facts.get("fleet_host")) == (device.pk, host)
+            and is_as_approved(device, shown)
+        ):
+            raise changed_since("The device with that id, or its owner,")
         subject = f"device:{device.pk} {command}"
         if task := device.tickets.filter(kind=command, status__in=Ticket.UNFINISHED).first():
             raise Refused(f"That is already approved, and IT has it as task {task.number}.")
         earlier = ToolCall.objects.filter(subject=subject).exclude(pk=context.call_id)
         if earlier.filter(state=ToolCall.State.UNKNOWN).exists():
             raise Refused("IT must first find out what became of the last such command.")
+        if earlier.filter(state__in=[ToolCall.State.APPROVED, ToolCall.State.RUNNING]).exists():
+            raise Refused("That is already approved, and under way.")
         return Finding(
             summary=f"{command.capitalize()} device {device}",
             subject=subject,
             facts={
                 "is_own": device.owner_id == context.caller.id,
                 "device_state": device.state,
-                "owner": device.owner.username if device.owner else None,
                 "command": command,
+                **_identity(device),
+                # From here on the call goes by this, whatever becomes of the inventory.
+                **({} if host is None else {"fleet_host": host}),
             },
         )
 
     def is_local(self, call: ToolCall) -> bool:
-        return not (fleet.manages(_device_of(call)) and call.facts["command"] in fleet.COMMANDS)
+        return not ("fleet_host" in call.facts and call.facts["command"] in fleet.COMMANDS)
 
     def run(self, call: ToolCall, arguments: CommandArguments) -> Result:
-        device = _device_of(call)
         if self.is_local(call):
             why = f"This desk cannot {arguments.command} that device itself."
-            return leave_to_it(call, arguments.command, why=why, device=device)
+            return leave_to_it(call, arguments.command, why=why, device=_device_of(call))
         try:
-            fleet.queue(device, arguments.command)
+            fleet.queue(call.facts["fleet_host"], arguments.command)
         except Rejected as refusal:
             raise Failed(str(refusal)) from refusal
         except NoAnswer as silence:
             raise NotYet(fleet.SETTLING_TIME) from silence
-        return _queued(device, arguments.command)
+        return _queued(call)
 
     def recover(self, call: ToolCall, arguments: CommandArguments) -> Result | None:
-        device = _device_of(call)
         try:
-            has_taken = fleet.read(device).has_taken(arguments.command)
+            has_taken = fleet.read(call.facts["fleet_host"]).has_taken(arguments.command)
         except BackendError as error:
             raise Unknown from error
         if has_taken:
-            return _queued(device, arguments.command)
+            return _queued(call)
         if arguments.command == "wipe":
             # Fleet may show nothing for a wipe that has happened, so it is never sent again.
             raise Unknown
         return None
 
     def how_to_check(self, call: ToolCall) -> str:
-        return f"In Fleet, open host {_device_of(call).fleet_id} and read its activity."
+        return f"In Fleet, open host {call.facts.get('fleet_host')} and read its activity."
 
     def warnings(self, facts: Mapping[str, Any]) -> list[str]:
         found = []
@@ -176,6 +194,7 @@ class ExecuteRemoteCommand(ITTool[CommandArguments]):
         return found
 
 
-def _queued(device: Device, command: str) -> Result:
+def _queued(call: ToolCall) -> Result:
+    command, device = call.facts["command"], call.facts["device"]
     outcome = f"Fleet has queued the {command} of {device}. It runs when the device is next online."
     return Result({"detail": outcome}, outcome)

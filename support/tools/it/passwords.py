@@ -13,7 +13,7 @@ from support.backends import outbox
 from support.guardrail import Finding, Refused, Risk
 from support.models import PasswordLink, ToolCall
 from support.tools.base import Arguments, Context, Result
-from support.tools.it.scope import Address, ITTool, employee, id_in
+from support.tools.it.scope import Address, ITTool, employee, id_in, take_turns
 
 LINK_LIFE = timedelta(hours=1)
 MOST_LINKS_AN_HOUR = 5
@@ -45,6 +45,7 @@ class ResetPassword(ITTool[ResetArguments]):
     fact_names = frozenset({"is_own", "is_staff"})
 
     def check(self, context: Context, arguments: ResetArguments) -> Finding:
+        take_turns()
         user = employee(context, arguments.email)
         recent = PasswordLink.objects.filter(user=user, created_at__gt=timezone.now() - LINK_LIFE)
         if recent.count() >= MOST_LINKS_AN_HOUR:
