@@ -4,7 +4,7 @@ import re
 import unicodedata
 from contextlib import suppress
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 
 from babel import Locale, UnknownLocaleError
 from babel.core import get_global
@@ -29,6 +29,7 @@ def mark_shown_by(cell: object) -> str:
     return _own_mark(match[2]) if match else ""
 
 
+@lru_cache(maxsize=4096, typed=True)  # Prices repeat.
 def read(cell: object, currency: str, mark: str = "") -> Decimal:
     """`mark` settles a figure such as 1,234."""
     if isinstance(cell, int | float) and not isinstance(cell, bool):

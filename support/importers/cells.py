@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from decimal import Decimal
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from babel.numbers import is_currency
@@ -22,6 +22,7 @@ T = TypeVar("T")
 TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
+_is_currency = lru_cache(maxsize=64)(is_currency)
 _CHANGED = "was changed by a spreadsheet. Export it again, with this column as text"
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 # The two ways in which exports tell a spreadsheet that digits are text.
@@ -135,7 +136,7 @@ def address(cell: Cell) -> str:
 
 
 def currency(cell: Cell) -> str:
-    if not is_currency(written := str(cell).upper()):
+    if not _is_currency(written := str(cell).upper()):
         raise BadValue("is not a currency code, such as USD")
     return written
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model
+from django.db.models import JSONField, Model
 
 
 def insert(
@@ -22,10 +22,8 @@ def insert(
     given = [field for field in fields if field.attname in rows[0]]
     others = [field for field in fields if field not in given]
     defaults = [field.get_db_prep_save(field.get_default(), database) for field in others]
-    values: list[Any] = []
-    for row in rows:
-        values += [field.get_db_prep_save(row[field.attname], database) for field in given]
-        values += defaults
+    prepared = [_prepared(field, [row[field.attname] for row in rows], database) for field in given]
+    values = [value for row in zip(*prepared, strict=True) for value in (*row, *defaults)]
     columns = ", ".join(f'"{field.column}"' for field in given + others)
     marks = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * len(rows))
     with database.cursor() as cursor:
@@ -34,3 +32,10 @@ def insert(
             values,
         )
         return dict(cursor.fetchall())
+
+
+def _prepared(field: Any, values: list[Any], database: Any) -> list[Any]:
+    if isinstance(field, JSONField):
+        return [field.get_db_prep_save(value, database) for value in values]
+    distinct = {value: field.get_db_prep_save(value, database) for value in set(values)}
+    return [distinct[value] for value in values]
