@@ -11,7 +11,7 @@ from typing import Any, LiteralString, TypeVar
 
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.backends.postgresql.base import ServerBindingCursor
+from django.db.backends.postgresql.base import ServerBindingCursor  # type: ignore[attr-defined]
 from django.db.backends.utils import CursorWrapper
 from django.db.models import BooleanField, CharField, ForeignKey, IntegerField, Model, TextField
 from django.db.models.base import ModelState
@@ -72,7 +72,7 @@ def _executed(sql: str, params: Iterable[object]) -> CursorWrapper:
 
 def _kept_cursor(connection: Any, sql: str) -> tuple[Any, str]:
     """One for each statement: given the very same text again, it keeps its adapters."""
-    kept = vars(connection).setdefault("statement_cursors", {})
+    kept: dict[str, tuple[Any, str]] = vars(connection).setdefault("statement_cursors", {})
     if sql not in kept:
         cursor = ServerBindingCursor(connection)
         # Sessions are in UTC, so psycopg's compiled loader gives what Django's slow one would.
