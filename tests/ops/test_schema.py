@@ -10,6 +10,15 @@ from rest_framework.test import APIClient
 from support.api import urls
 from tests.scripted import refund
 
+ORDER = {
+    "order_id": "77",
+    "email": "one@example.com",
+    "status": "shipped",
+    "total": "19.99",
+    "currency": "EUR",
+    "created_at": "2026-01-15",
+}
+
 
 @pytest.fixture
 def schema(client):
@@ -65,6 +74,11 @@ def test_real_requests_and_responses_fit_it(schema, shop, api, model, monkeypatc
         call_id = third["decisions"][0]["toolUseId"]
         call(customer, "post", "/api/calls/{call_id}/withdraw/", status, call_id=call_id)
     call(customer, "post", "/api/handoffs/", 200, {"runId": first["runId"]})
+    for status, rating in {200: 5, 400: 6}.items():
+        route = "/api/runs/{run_id}/rating/"
+        call(customer, "post", route, status, {"rating": rating}, run_id=first["runId"])
+    call(api(shop.lead), "post", "/api/orders/", 200, ORDER)
+    call(customer, "post", "/api/orders/", 403, ORDER)
     call(customer, "get", "/api/runs/", 200)
     call(customer, "get", "/api/runs/{run_id}/", 200, run_id=first["runId"])
     call(customer, "get", "/api/runs/{run_id}/events/", 200, run_id=first["runId"])
