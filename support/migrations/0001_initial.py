@@ -1874,7 +1874,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="supportrun",
             index=models.Index(
-                fields=["desk", "created_at", "status", "rating", "id"], name="run_figures"
+                fields=["created_at", "desk", "status", "rating", "id"], name="run_figures"
             ),
         ),
         migrations.AddConstraint(

@@ -78,8 +78,9 @@ class SupportRun(models.Model):
             ),
             models.Index(name="run_by_customer", fields=["customer", "-updated_at"]),
             models.Index(name="run_by_status", fields=["status", "updated_at"]),
+            # Led by the desk, it would lure SQLite, which has no statistics, into every list.
             models.Index(
-                name="run_figures", fields=["desk", "created_at", "status", "rating", "id"]
+                name="run_figures", fields=["created_at", "desk", "status", "rating", "id"]
             ),
         ]
         constraints = [
