@@ -11,6 +11,7 @@ from typing import Any, LiteralString, TypeVar
 
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.base.base import BaseDatabaseWrapper as Database
 from django.db.backends.postgresql.base import ServerBindingCursor  # type: ignore[attr-defined]
 from django.db.backends.utils import CursorWrapper
 from django.db.models import BooleanField, CharField, ForeignKey, IntegerField, Model, TextField
@@ -26,16 +27,16 @@ def select(
     model: type[Row], where: LiteralString, *params: object, lock: bool = False
 ) -> list[Row]:
     """In the model's own order. `lock` is `select_for_update(no_key=True)`."""
-    sql = _select_sql(model, where)
-    if lock and connections[DEFAULT_DB_ALIAS].features.has_select_for_update:
+    database, sql = connections[DEFAULT_DB_ALIAS], _select_sql(model, where)
+    if lock and database.features.has_select_for_update:
         sql += " FOR NO KEY UPDATE"
-    return rows_of(model, fetch(sql, *params))
+    return _rows(database, model, _fetched(database, sql, params))
 
 
 def insert(row: Row) -> Row:
-    model = type(row)
-    names = tuple(name for name in _fields(model) if name != "id" or row.pk is not None)
-    [(pk,)] = fetch(_insert_sql(model, names), *_values(row, names))
+    database = connections[DEFAULT_DB_ALIAS]
+    sql, names = _insert_sql(type(row), has_key=row.pk is not None)
+    [(pk,)] = _fetched(database, sql, _values(database, row, names))
     if row.pk is None:
         row.pk = pk
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
@@ -44,22 +45,29 @@ def insert(row: Row) -> Row:
 
 def update(row: Model, names: Iterable[str] | None = None) -> None:
     """Writes the named columns, or all of them."""
+    database = connections[DEFAULT_DB_ALIAS]
     names = tuple(_fields(type(row)) if names is None else names)
-    execute(_update_sql(type(row), names), *_values(row, (*names, "id")))
+    _executed(database, _update_sql(type(row), names), _values(database, row, (*names, "id")))
 
 
 def execute(sql: str, *params: object) -> None:
-    _executed(sql, params)
+    _executed(connections[DEFAULT_DB_ALIAS], sql, params)
 
 
 def fetch(sql: str, *params: object) -> list[tuple[Any, ...]]:
-    return list(_executed(sql, params).fetchall())
+    return _fetched(connections[DEFAULT_DB_ALIAS], sql, params)
 
 
-def _executed(sql: str, params: Iterable[object]) -> CursorWrapper:
-    database = connections[DEFAULT_DB_ALIAS]
+def _fetched(database: Database, sql: str, params: Iterable[object]) -> list[tuple[Any, ...]]:
+    cursor = _executed(database, sql, params).cursor
+    with database.wrap_database_errors:
+        return list(cursor.fetchall())
+
+
+def _executed(database: Database, sql: str, params: Iterable[object]) -> CursorWrapper:
     if database.vendor == "postgresql":
-        database.ensure_connection()
+        if database.connection is None:
+            database.ensure_connection()
         wrap = database.make_debug_cursor if database.queries_logged else database.make_cursor
         with database.wrap_database_errors:
             cursor, sql = _kept_cursor(database.connection, sql)
@@ -74,6 +82,8 @@ def _kept_cursor(connection: Any, sql: str) -> tuple[Any, str]:
     """One for each statement: given the very same text again, it keeps its adapters."""
     kept: dict[str, tuple[Any, str]] = vars(connection).setdefault("statement_cursors", {})
     if sql not in kept:
+        # Planned once by the server. The ORM's cursors bind on the client, and are never prepared.
+        connection.prepare_threshold = 0
         cursor = ServerBindingCursor(connection)
         # Sessions are in UTC, so psycopg's compiled loader gives what Django's slow one would.
         cursor.adapters.register_loader(_MOMENT, _MOMENT_LOADER)
@@ -88,7 +98,11 @@ def columns(model: type[Model]) -> str:
 
 def rows_of(model: type[Row], records: Iterable[Sequence[Any]]) -> list[Row]:
     """Each record starts with `columns(model)`."""
-    database, names, rows = connections[DEFAULT_DB_ALIAS], _fields(model), []
+    return _rows(connections[DEFAULT_DB_ALIAS], model, records)
+
+
+def _rows(database: Database, model: type[Row], records: Iterable[Sequence[Any]]) -> list[Row]:
+    names, rows = _fields(model), []
     for record in records:
         values = list(record[: len(names)])
         for position, column, convert in _converters(model):
@@ -106,8 +120,8 @@ def _bound(params: Iterable[object]) -> list[Any]:
     return [param.hex if type(param) is uuid.UUID else param for param in params]
 
 
-def _values(row: Model, names: Iterable[str]) -> list[Any]:
-    database, prepared = connections[DEFAULT_DB_ALIAS], _preparers(type(row))
+def _values(database: Database, row: Model, names: Iterable[str]) -> list[Any]:
+    prepared = _preparers(type(row))
     return [
         prepared[name](getattr(row, name), database) if name in prepared else getattr(row, name)
         for name in names
@@ -149,9 +163,10 @@ def _select_sql(model: type[Model], where: str) -> str:
 
 
 @cache
-def _insert_sql(model: type[Model], names: tuple[str, ...]) -> str:
+def _insert_sql(model: type[Model], *, has_key: bool) -> tuple[str, list[str]]:
+    names = [name for name in _fields(model) if name != "id" or has_key]
     table, marks = model._meta.db_table, ", ".join(["%s"] * len(names))
-    return f"INSERT INTO {table} ({_quoted(names)}) VALUES ({marks}) RETURNING id"  # noqa: S608
+    return f"INSERT INTO {table} ({_quoted(names)}) VALUES ({marks}) RETURNING id", names  # noqa: S608
 
 
 @lru_cache(maxsize=512)

@@ -81,7 +81,7 @@ class AnthropicProvider:
             # Not `messages.stream()`: it completes half-sent arguments so that they look valid,
             # and spends CPU time on building a model for every event.
             with client.post(
-                "/v1/messages",
+                f"{self._base_url.rstrip('/')}/v1/messages",  # Whole, so it is parsed only once.
                 content=content,
                 cast_to=object,
                 stream=True,

@@ -13,5 +13,6 @@ def record(
 ) -> None:
     """`data` can never be erased, so it takes ids, names of things and amounts, not free text."""
     run_id = call.run_id if call else run.pk if run else None
-    entry = AuditEntry(action=action, actor_id=actor_id, run_id=run_id, call=call, data=data)
+    call_id = call.pk if call else None
+    entry = AuditEntry(action=action, actor_id=actor_id, run_id=run_id, call_id=call_id, data=data)
     statements.insert(entry)

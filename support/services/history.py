@@ -32,10 +32,12 @@ class History:
         turns = statements.select(Turn, "run_id = %s AND NOT is_discarded", run.pk)
         self.entries = [entry_of(turn) for turn in turns]
 
-    def add_reply(self, run: SupportRun, reply: Reply, *, keep: bool, **fields: Any) -> Turn:
-        native = json.dumps(reply.native) if keep and reply.native is not None else ""
-        fields |= {"native": native, "stop": reply.stop, **vars(reply.usage)}
-        return self._add(run, "assistant", reply.parts, is_discarded=not keep, **fields)
+    def add_reply(
+        self, run: SupportRun, reply: Reply, *, keep: bool, model: str, **fields: Any
+    ) -> Turn:
+        entry = Entry("assistant", list(reply.parts), model, reply.native if keep else None)
+        fields |= {"stop": reply.stop, **vars(reply.usage)}
+        return self._add(run, entry, is_discarded=not keep, **fields)
 
     def take_up(self, run: SupportRun, calls: Sequence[ToolCall]) -> None:
         """Put what is new into one user turn, unless the last turn still waits on its calls."""
@@ -53,7 +55,7 @@ class History:
         ]
         if not parts:
             return
-        self._add(run, "user", parts)
+        self._add(run, Entry("user", parts))
         _mark_told(finished, Told.OUTCOME)
         _mark_told([call for call in unanswered if call not in finished], Told.WAITING)
         for message in unread:
@@ -75,11 +77,12 @@ class History:
                         found[article["url"]] = {"title": article["title"], "url": article["url"]}
         return list(found.values())
 
-    def _add(self, run: SupportRun, role: str, parts: Sequence[Part], **fields: Any) -> Turn:
-        text = PARTS.dump_json(list(parts)).decode()
-        turn = statements.insert(Turn(run=run, role=role, parts=text, **fields))
+    def _add(self, run: SupportRun, entry: Entry, **fields: Any) -> Turn:
+        fields["parts"] = PARTS.dump_json(list(entry.parts)).decode()
+        fields["native"] = "" if entry.native is None else json.dumps(entry.native)
+        turn = statements.insert(Turn(run_id=run.pk, role=entry.role, model=entry.model, **fields))
         if not turn.is_discarded:
-            self.entries.append(entry_of(turn))
+            self.entries.append(entry)
         return turn
 
 

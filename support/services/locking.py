@@ -89,5 +89,6 @@ def wake(run: SupportRun) -> None:
 
 def release_connection() -> None:
     """Hand a pooled connection back before waiting on the network."""
-    if connection.vendor == "postgresql" and not connection.in_atomic_block:
-        connection.close()
+    database = transaction.get_connection()
+    if database.vendor == "postgresql" and not database.in_atomic_block:
+        database.close()

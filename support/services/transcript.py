@@ -29,9 +29,8 @@ def add(
 ) -> Message:
     run.updated_at = timezone.now()
     run.has_unread |= is_unread
-    return statements.insert(
-        Message(run=run, role=role, text=text, is_unread=is_unread, revision=run.revision, **fields)
-    )
+    fields |= {"is_unread": is_unread, "revision": run.revision}
+    return statements.insert(Message(run_id=run.pk, role=role, text=text, **fields))
 
 
 def mark_unseen(run: SupportRun) -> None:

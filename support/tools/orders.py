@@ -1,3 +1,4 @@
+import json
 from datetime import datetime
 from typing import Annotated
 
@@ -10,6 +11,11 @@ from support.models import Desk, Order, ToolCall, statements
 from support.tools.base import Arguments, Context, Result, Tool
 
 PAGE_SIZE = 10
+
+_WAITING_FACTS = """
+    SELECT facts FROM support_toolcall
+     WHERE subject = %s AND state = 'pending' AND id <> %s ORDER BY created_at
+"""
 
 OrderId = Annotated[
     str,
@@ -48,9 +54,8 @@ def days_since_delivery(order: Order) -> int | None:
 
 def waiting_amounts(order: Order, *, besides: str = "") -> list[str]:
     """The refund requests on this order that staff have yet to decide."""
-    where = "subject = %s AND state = 'pending' AND id <> %s"
-    waiting = statements.select(ToolCall, where, subject_of(order), besides)
-    return [call.facts["amount"] for call in waiting if "amount" in call.facts]
+    waiting = statements.fetch(_WAITING_FACTS, subject_of(order), besides)
+    return [amount for (facts,) in waiting if (amount := json.loads(facts).get("amount"))]
 
 
 def _day(moment: datetime | None) -> str | None:
