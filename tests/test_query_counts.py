@@ -133,3 +133,17 @@ def test_statements_read_rows_as_the_orm_does(shop, model):
         rows = [{n: getattr(row, n) for n in names} for row in statements.select(table, "TRUE")]
         assert rows
         assert rows == list(table.objects.values(*names))
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL plans from statistics.")
+def test_no_list_starts_from_every_conversation_of_a_desk(shop, model, client):
+    add_history(shop, model)
+    client.force_login(shop.staff_2)
+    with CaptureQueriesContext(connection) as made:
+        for page in ("toolcall/", "toolcall/?show=all", "handoff/?show=ended", "supportrun/"):
+            assert client.get(f"/admin/support/{page}").status_code == 200
+    reads = [query["sql"] for query in made if '"desk" IN' in query["sql"]]
+    with connection.cursor() as cursor:
+        steps = [row[-1] for sql in reads for row in cursor.execute(f"EXPLAIN QUERY PLAN {sql}")]
+    assert steps
+    assert not [step for step in steps if "(desk=?" in step]
