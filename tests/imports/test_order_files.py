@@ -1,3 +1,4 @@
+import csv
 import io
 from datetime import date
 from decimal import Decimal
@@ -263,3 +264,18 @@ def test_the_upload_page_previews_then_imports(shop, client):
     assert "2 new" in client.post(url, {**settled, "do": "import"}, follow=True).text
     assert (Order.objects.count(), Upload.objects.count()) == (before + 2, 0)
     assert "Choose a file" in client.post(url, {**settled, "do": "import"}).text
+
+
+def test_text_that_looks_like_sql_or_an_array_is_stored_as_written(run):
+    texts = ["NULL", '{a,"b"}', "back\\slash", "it's 100%s", "two\nlines"]
+    file = io.StringIO()
+    columns = ["Name", "Tracking Number", "Lineitem name", "Email", "Financial Status", "Total"]
+    csv.writer(file).writerows(
+        [
+            [*columns, "Currency", "Created at"],
+            *([text, text, text, "", "paid", "5", "USD", "2026-04-03"] for text in texts),
+        ]
+    )
+    run(file.getvalue())
+    stored = Order.objects.order_by("pk").values_list("number", "tracking", "items")
+    assert list(stored) == [(text, text, [{"name": text, "quantity": 1}]) for text in texts]

@@ -7,7 +7,7 @@ of that time is spent holding the lock that chat waits for.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import JSONField, Model
 
 
@@ -21,17 +21,31 @@ def insert(
     fields = [field for field in model._meta.fields if not field.primary_key]
     given = [field for field in fields if field.attname in rows[0]]
     others = [field for field in fields if field not in given]
-    defaults = [field.get_db_prep_save(field.get_default(), database) for field in others]
-    prepared = [_prepared(field, [row[field.attname] for row in rows], database) for field in given]
-    values = [value for row in zip(*prepared, strict=True) for value in (*row, *defaults)]
-    columns = ", ".join(f'"{field.column}"' for field in given + others)
-    marks = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * len(rows))
+    columns = {
+        **{f: _prepared(f, [row[f.attname] for row in rows], database) for f in given},
+        **{f: _prepared(f, [f.get_default()], database) * len(rows) for f in others},
+    }
+    names = ", ".join(f'"{field.column}"' for field in columns)
+    source, values = (_as_arrays if database.vendor == "postgresql" else _as_rows)(columns)
     with database.cursor() as cursor:
         cursor.execute(
-            f"INSERT INTO {model._meta.db_table} ({columns}) VALUES {marks} RETURNING {key}, id",  # noqa: S608
-            values,
+            f"INSERT INTO {model._meta.db_table} ({names}) {source} RETURNING {key}, id", values
         )
         return dict(cursor.fetchall())
+
+
+def _as_rows(columns: Mapping[Any, list[Any]]) -> tuple[str, list[Any]]:
+    rows = list(zip(*columns.values(), strict=True))
+    marks = ", ".join([f"({', '.join(['%s'] * len(columns))})"] * len(rows))
+    return f"VALUES {marks}", [value for row in rows for value in row]
+
+
+def _as_arrays(columns: Mapping[Any, list[Any]]) -> tuple[str, list[Any]]:
+    """psycopg is slow to find thousands of placeholders, so each column gets one."""
+    # Without its size: a cast to varchar(64) would cut a longer value short, not refuse it.
+    kinds = [field.db_type(connection).partition("(")[0] for field in columns]
+    marks = ", ".join(f"%s::{kind}[]" for kind in kinds)
+    return f"SELECT * FROM unnest({marks})", list(columns.values())  # noqa: S608
 
 
 def _prepared(field: Any, values: list[Any], database: Any) -> list[Any]:
