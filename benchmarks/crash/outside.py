@@ -32,6 +32,11 @@ class HostileStripe(FakeStripe):
             self.dealt[fault] += 1
             return fault
 
+    def settle_all(self):
+        """Call it often. There is no webhook, and an old refund is polled minutes apart."""
+        for refund in self.refunds:
+            self.settle(refund, "succeeded")
+
     def on_paid(self, request):
         if self.is_aiming:
             self.just_paid.put(request.headers["Authorization"].removeprefix("Bearer "))

@@ -13,7 +13,8 @@ from tests.fakes import anthropic
 from tests.processes import Installation
 
 AT_ONCE = 24
-SETTLE_SECONDS = 120
+# Longer than the two minutes after which a look at Stripe that was killed is made again.
+SETTLE_SECONDS = 180
 # More than twice any refund, so that Stripe's own limit cannot hide a second payment.
 ORDER_TOTAL = 5000
 POSTS = {
@@ -80,6 +81,7 @@ def run(directory, *, database, conversations, kills, seed=1, unprotected=False)
         for turn in range(rounds):
             while sum(not job.done() for job in jobs) > AT_ONCE // 2:
                 time.sleep(0.1)
+            stripe.settle_all()
             jobs += [pool.submit(crowd.converse, talk) for talk in talks[turn::rounds]]
             if cluster and turn == rounds // 2:
                 cluster.crash()
@@ -140,8 +142,7 @@ def _let_settle(installation, stripe):
     quiet_since = now = time.monotonic()
     deadline = now + SETTLE_SECONDS
     while now < min(deadline, quiet_since + stripe.slow_seconds):
-        for refund in stripe.refunds:
-            stripe.settle(refund, "succeeded")
+        stripe.settle_all()
         time.sleep(0.25)
         now = time.monotonic()
         if audit.by_run(installation, audit.BUSY_RUNS):
