@@ -4,7 +4,8 @@ import os
 import sys
 
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line
+from django.core.management import CommandError, execute_from_command_line
+from django.db import OperationalError, ProgrammingError
 
 from config import logs
 
@@ -16,3 +17,17 @@ def main() -> None:
         execute_from_command_line()
     except ImproperlyConfigured as error:
         sys.exit(str(error))
+    except (OperationalError, ProgrammingError):
+        _explain_database()
+        raise
+
+
+def _explain_database() -> None:
+    """Returns only if the database is there and up to date."""
+    from support.runtime.process import require_migrated  # It needs Django to be set up.
+
+    try:
+        require_migrated()
+    except CommandError as cause:
+        sys.stderr.write(f"{cause}\n")
+        sys.exit(2)

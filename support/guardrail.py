@@ -173,7 +173,7 @@ def first_match(
 def money_of(facts: Mapping[str, Any]) -> tuple[Decimal, str] | None:
     """The amount and currency that a call would send out, if its facts name them."""
     currency = facts.get("currency")
-    amount = _number(facts.get("amount")) if currency else None
+    amount = number_in(facts.get("amount")) if currency else None
     return (amount, str(currency)) if amount is not None and amount >= 0 else None
 
 
@@ -190,41 +190,41 @@ _REASONS = {
 
 
 def _is_at_most(value: Any, most: Decimal) -> bool:
-    number = _number(value)
+    number = number_in(value)
     return number is not None and number <= most
 
 
 def _meet_all(values: Mapping[str, Any], wants: Mapping[str, Any]) -> bool:
-    return all(_meets(values.get(name), want) for name, want in wants.items())
+    return all(meets(values.get(name), want) for name, want in wants.items())
 
 
 def _fits(cap: Decimal | None, facts: Mapping[str, Any], usage: str) -> bool:
     if cap is None:
         return True
-    money, used = money_of(facts), _number(facts.get(usage))
+    money, used = money_of(facts), number_in(facts.get(usage))
     return money is not None and used is not None and used + money[0] <= cap
 
 
-def _meets(value: Any, want: Any) -> bool:
+def meets(value: Any, want: Any) -> bool:
     """`want` is a value, a list of values, or inclusive bounds. What is unknown meets nothing."""
     if value is None:
         return False
     if isinstance(value, bool) and isinstance(want, bool):
         return value == want
     if isinstance(want, list):
-        return any(_meets(value, option) for option in want)
-    number = _number(value)
+        return any(meets(value, option) for option in want)
+    number = number_in(value)
     if isinstance(want, Mapping):
-        low, high = _number(want.get("min", number)), _number(want.get("max", number))
+        low, high = number_in(want.get("min", number)), number_in(want.get("max", number))
         if number is None or low is None or high is None or not want.keys() <= {"min", "max"}:
             return False
         return low <= number <= high
     if number is not None:
-        return number == _number(want)
+        return number == number_in(want)
     return type(value) is type(want) and value == want
 
 
-def _number(value: Any) -> Decimal | None:
+def number_in(value: Any) -> Decimal | None:
     if isinstance(value, bool):
         return None
     try:

@@ -14,7 +14,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path, reverse
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
-from django.utils.http import content_disposition_header
+from django.utils.http import content_disposition_header, urlencode
 from django.utils.text import Truncator
 from django.views.decorators.http import require_POST
 
@@ -28,6 +28,8 @@ from support.models import AuditEntry, Desk, Rule
 from support.services import audit
 from support.services.locking import release_connection
 
+# The actor of an entry that has none.
+CODE = "Countersign"
 EXPORT_BATCH = 1000
 # The latest entries, whose actions are offered as one types.
 SAMPLE = 5000
@@ -44,11 +46,13 @@ class AuditForm(PeriodForm):
     tool = _name_field("tools")
     rule = _name_field("rules")
 
-    def clean_actor(self) -> int | None:
+    def clean_actor(self) -> int | str | None:
         if not (username := self.cleaned_data["actor"]):
             return None
         if actor := User.objects.filter(username=username).first():
             return actor.pk
+        if username == CODE:
+            return CODE
         raise forms.ValidationError("Nobody has that username.")
 
     def chosen(self) -> dict[str, Any]:
@@ -58,6 +62,8 @@ class AuditForm(PeriodForm):
         if not self.is_valid():
             return entries.none()
         lookups = self.chosen()
+        if lookups.get("actor") == CODE:
+            lookups["actor"] = None
         if first := lookups.pop("first", None):
             lookups["at__gte"] = midnight(first)
         if last := lookups.pop("last", None):
@@ -137,13 +143,14 @@ class AuditAdmin(EvidenceAdmin[AuditEntry]):
     def export_view(self, request: HttpRequest) -> HttpResponseBase:
         if not self.has_view_permission(request):
             raise PermissionDenied
-        form = AuditForm(request.GET)
+        form = AuditForm(request.POST)
         entries = form.filter(self.get_queryset(request))
         last_id = entries.order_by("-id").values_list("id", flat=True).first()
         if last_id is None:
             messages.error(request, "No entry matches these filters, so nothing was exported.")
             listing = reverse("admin:support_auditentry_changelist")
-            return redirect(f"{listing}?{request.GET.urlencode()}")
+            typed = {name: request.POST.get(name, "") for name in form.fields}
+            return redirect(f"{listing}?{urlencode(typed)}")
         # These matched an entry, so they put no new text into a log that cannot be erased.
         filters = {name: str(value) for name, value in form.chosen().items()}
         audit.record(
@@ -162,7 +169,7 @@ class AuditAdmin(EvidenceAdmin[AuditEntry]):
 
     @admin.display(description="Actor")
     def who(self, entry: AuditEntry) -> str:
-        return str(entry.actor or "Countersign")
+        return str(entry.actor or CODE)
 
     @admin.display
     def about(self, entry: AuditEntry) -> str:
@@ -191,6 +198,8 @@ class AuditAdmin(EvidenceAdmin[AuditEntry]):
 
     @admin.display
     def details(self, entry: AuditEntry) -> str:
+        if entry.action in ("rule.saved", "rule.deleted"):
+            return audit_log.rule_change(entry.data)
         return "; ".join(f"{name}: {value}" for name, value in evidence.in_words(entry.data))
 
 

@@ -3,11 +3,13 @@
 import json
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Prefetch, QuerySet, prefetch_related_objects
 
 from support import money
+from support.guardrail import USED_BY_CUSTOMER
 from support.models import Decision, Message, Order, Refund, SupportRun, ToolCall
 from support.services.cards import Card, card
 from support.text import markdown_to_html
@@ -64,6 +66,10 @@ def warnings(call: ToolCall, facts: dict[str, Any]) -> list[str]:
     found = list(tool.warnings(facts)) if tool else ["This tool is no longer installed."]
     if refusal := facts.get("now_refused"):
         found.insert(0, f"This can no longer be approved as it stands. {refusal}")
+    proposed = call.proposal["facts"]
+    if unreviewed := Decimal(proposed.get(USED_BY_CUSTOMER, 0)):
+        amount = money.spelled(unreviewed, proposed["currency"])
+        found.append(f"This person had already had {amount} without review that day.")
     if getattr(call, "declined_before", False):
         found.append("Staff have declined a request like this before.")
     return found

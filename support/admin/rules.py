@@ -1,6 +1,7 @@
 """Policy rules. `services.policy` checks, saves and audits them."""
 
 from copy import copy
+from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -27,6 +28,11 @@ SAVE, REVISE = "backtested", "revise"
 
 
 class RuleForm(forms.ModelForm[Rule]):
+    def get_initial_for_field(self, field: forms.Field, field_name: str) -> Any:
+        """Stored with three places, 20 would look like twenty thousand to many."""
+        value = super().get_initial_for_field(field, field_name)
+        return f"{value.normalize():f}" if isinstance(value, Decimal) else value
+
     def clean_arguments(self) -> Any:
         return self._conditions("arguments")
 

@@ -4,8 +4,9 @@ import csv
 import io
 import json
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC
+from typing import Any
 
 from django.db.models import Case, Prefetch, QuerySet, TextField, Value, When
 from django.db.models.fields.json import KT
@@ -15,8 +16,9 @@ from support.models import AuditEntry, Decision, ToolCall
 
 HEADINGS = [
     *("entry", "at", "action", "actor", "desk", "conversation", "request", "tool", "summary"),
-    *("amount", "currency", "asked_by", "rule", "decided_by", "outcome", "details"),
+    *("amount", "asked_amount", "currency", "asked_by", "rule", "decided_by", "outcome", "details"),
 ]
+_UNSET: tuple[object, ...] = (None, "", {})
 
 
 def _first_of(*sources: object) -> Coalesce:
@@ -57,6 +59,32 @@ def _verb(decision: Decision) -> str:
     return "edited" if decision.version > 1 and first == decision else "approved"
 
 
+def rule_change(data: Mapping[str, Any]) -> str:
+    """Of a `rule.saved` or `rule.deleted` entry: only what a reader would look for."""
+    before, after = data.get("before") or {}, data.get("after") or {}
+    changes = [
+        f"{name.replace('_', ' ')} {_shown(before.get(name))} → {_shown(value)}"
+        for name, value in after.items()
+        if before.get(name) != value
+    ]
+    if before and after:
+        return f"Changed: {'; '.join(changes) or 'nothing'}"
+    settings = [
+        f"{name.replace('_', ' ')} {_shown(value)}"
+        for name, value in (after or before).items()
+        if name != "name" and value not in _UNSET
+    ]
+    return f"{'Added' if after else 'Deleted'}: {'; '.join(settings)}"
+
+
+def _shown(value: Any) -> str:
+    if value in _UNSET:
+        return "none"
+    return (
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
+    )
+
+
 def cells(entry: AuditEntry) -> list[object]:
     """`entry` comes from `described`."""
     named: dict[str, object] = {
@@ -75,6 +103,7 @@ def cells(entry: AuditEntry) -> list[object]:
             "request": call.pk,
             "summary": call.summary,
             "amount": call.facts.get("amount"),
+            "asked_amount": call.proposal["facts"].get("amount"),
             "currency": call.facts.get("currency"),
             "asked_by": call.caller.username,
             "decided_by": deciders(call),

@@ -112,13 +112,14 @@ class Trial:
             self._day = call.day
             self._usage.clear()
         money = call.money if call.name in self._capped else None
-        facts, usage = call.facts, self._usage[call.name]
-        if money:
-            facts = {**facts, **usage.facts(call.customer_id, money[1])}
-        answer = self._answer(call, facts)
+        answer = self._answer(call, {**call.facts, **self.counts(call)} if money else call.facts)
         if money and (answer[0] if answer else call.ruling).verdict == Verdict.ALLOW:
-            usage.add(call.customer_id, *money)
+            self._usage[call.name].add(call.customer_id, *money)
         return answer
+
+    def counts(self, call: PastCall) -> dict[str, str]:
+        """What this policy has let out so far on the day of the last call that it judged."""
+        return self._usage[call.name].facts(call.customer_id, call.money[1]) if call.money else {}
 
     def _answer(
         self, call: PastCall, facts: Mapping[str, Any]

@@ -3,12 +3,16 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
+from functools import lru_cache
 from typing import Any, Self
 
+from django.utils import timezone
+
+from support.evaluation.backtest_calls import Trial, past_calls
 from support.evaluation.reask import Hop
-from support.evaluation.rejudge import recorded, rejudge
-from support.guardrail import PolicyRule
+from support.evaluation.rejudge import Ruling, recorded, rejudge
+from support.guardrail import USED_TODAY, PolicyRule
 from support.models import SupportRun, ToolCall
 from support.tools import registry
 
@@ -81,7 +85,30 @@ class Totals:
         return counts | self.usage_as_json()
 
 
-def timeline(run: SupportRun, rules: Sequence[PolicyRule], hops: Sequence[Hop] = ()) -> list[Step]:
+class Today:
+    """The rules in force. A call from before there was a cap is counted as a backtest would."""
+
+    def __init__(self, rules: Sequence[PolicyRule]) -> None:
+        self._rules = rules
+        self._capped = {rule.tool for rule in rules if rule.is_capped}
+        self._counts = lru_cache(maxsize=8)(self._count)
+
+    def judge(self, call: ToolCall) -> tuple[Ruling, PolicyRule | None]:
+        proposal = call.proposal
+        if call.name in self._capped and USED_TODAY not in proposal["facts"]:
+            counts = self._counts(call.name, timezone.localdate(call.created_at)).get(call.pk, {})
+            proposal = proposal | {"facts": proposal["facts"] | counts}
+        return rejudge(registry.find(call.name, call.run.desk), proposal, self._rules)
+
+    def _count(self, tool: str, day: date) -> dict[str, dict[str, str]]:
+        trial, counts = Trial(self._rules), {}
+        for call in past_calls(ToolCall.objects.filter(name=tool, created_at__date=day)):
+            counts[call.id] = trial.counts(call)
+            trial.judge(call)
+        return counts
+
+
+def timeline(run: SupportRun, rules: Today, hops: Sequence[Hop] = ()) -> list[Step]:
     return sorted([*_steps(run, rules), *map(_asked_again, hops)], key=lambda step: step.at)
 
 
@@ -91,7 +118,7 @@ def _asked_again(hop: Hop) -> Step:
     return Step(hop.at, "again", f"same: {hop.now}")
 
 
-def _steps(run: SupportRun, rules: Sequence[PolicyRule]) -> Iterator[Step]:
+def _steps(run: SupportRun, rules: Today) -> Iterator[Step]:
     for message in run.messages.all():
         yield Step(message.created_at, message.role, message.text)
     for turn in run.turns.filter(role="assistant").defer("parts", "native"):
@@ -106,11 +133,11 @@ def _steps(run: SupportRun, rules: Sequence[PolicyRule]) -> Iterator[Step]:
             yield Step(handoff.closed_at, "handoff", "ended")
 
 
-def _call_steps(call: ToolCall, rules: Sequence[PolicyRule]) -> Iterator[Step]:
+def _call_steps(call: ToolCall, rules: Today) -> Iterator[Step]:
     proposal = call.proposal
     yield Step(call.created_at, "call", f"{call.name} {_json(proposal['input'])}")
     before = recorded(proposal)
-    today, rule = rejudge(registry.find(call.name, call.run.desk), proposal, rules)
+    today, rule = rules.judge(call)
     why = f'rule "{proposal["rule"]}"' if proposal["rule"] else f"{proposal['gate']} gate"
     then = f"{before} ({why})"
     if today == before:

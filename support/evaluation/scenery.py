@@ -199,9 +199,24 @@ class Scenery:
                         "verdict": str(ruling.verdict),
                         "approvals": ruling.approvals or None,
                         "max_amount": facts.get("amount"),
-                        "arguments": {"command": facts["command"]} if "command" in facts else None,
+                        "arguments": self._telling_apart(call, judged),
                     }
                 )
+
+    def _telling_apart(self, call: ToolCall, judged: Sequence[ToolCall]) -> Json | None:
+        """Amounts do, unless equal ones went different ways, as they can under a cap."""
+        facts, given = call.proposal["facts"], call.proposal["input"]
+        if "command" in facts:
+            return {"command": facts["command"]}
+        rulings = {
+            recorded(other.proposal)
+            for other in judged
+            if (other.name, other.proposal["facts"].get("amount"))
+            == (call.name, facts.get("amount"))
+        }
+        if len(rulings) > 1 and "order_id" in given:
+            return {"order_id": self.disguise.code(str(given["order_id"]))}
+        return None
 
 
 def _is_as_shipped(call: ToolCall) -> bool:

@@ -37,7 +37,7 @@ def play(case: Case) -> Trial:
         microdollars=sum(turn.microdollars for turn in turns),
         transcript=[
             f"{step.kind}: {step.text}"
-            for step in replay.timeline(run, policy.rules_for())
+            for step in replay.timeline(run, replay.Today(policy.rules_for()))
             if step.kind not in ("hop", "verdict")
         ],
     )

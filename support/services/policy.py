@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Any
 
 from babel.numbers import is_currency
@@ -14,10 +14,9 @@ from django.db import transaction
 from accounts.models import User
 from support.guardrail import ORDER, PolicyRule, Verdict
 from support.models import AuditEntry, Rule, statements
-from support.services import access, audit
+from support.services import access, audit, conditions
 from support.services.errors import Forbidden
 from support.services.shipped_rules import SHIPPED
-from support.text import storable_json
 from support.tools import Tool, registry
 from support.tools.handoff import HandoffToHuman
 
@@ -123,12 +122,12 @@ def validate(rule: Rule) -> None:
     tool = registry.find(rule.tool)
     if tool is None:
         raise ValidationError({"tool": f"There is no tool named {rule.tool!r}."})
-    arguments = set(tool.spec.schema.get("properties", {}))
+    arguments = tool.spec.schema.get("properties", {})
     rule.currency = rule.currency.upper()
     rule.arguments, rule.facts = rule.arguments or {}, rule.facts or {}
     problems = {
-        "arguments": _condition_problem(rule.arguments, arguments),
-        "facts": _condition_problem(rule.facts, tool.fact_names | {"read_others_text"}),
+        "arguments": conditions.problem(rule.arguments, arguments),
+        "facts": conditions.problem(rule.facts, conditions.facts_of(tool)),
     }
     problems |= {
         name: _cap_problem(rule, tool, cap)
@@ -139,7 +138,7 @@ def validate(rule: Rule) -> None:
         problems["max_amount"] = f"{rule.tool} has no amount."
     elif rule.max_amount is not None and rule.max_amount <= 0:
         problems["max_amount"] = "This must be more than 0."
-    if rule.currency and "currency" not in tool.fact_names:
+    if rule.currency and "currency" not in tool.fact_types:
         problems["currency"] = f"{rule.tool} has no currency."
     elif rule.currency and not is_currency(rule.currency):
         problems["currency"] = f"{rule.currency} is not a currency code, such as USD."
@@ -164,32 +163,7 @@ def _cap_problem(rule: Rule, tool: Tool[Any], cap: Decimal) -> str:
 
 
 def _moves_money(tool: Tool[Any]) -> bool:
-    return {"amount", "currency"} <= tool.fact_names
-
-
-def _condition_problem(conditions: object, known: set[str] | frozenset[str]) -> str:
-    if not isinstance(conditions, dict):
-        return "Give names and values, as an object."
-    for name, want in conditions.items():
-        if name not in known:
-            return f"{name!r} is not one of: {', '.join(sorted(known))}."
-        for option in want if want and isinstance(want, list) else [want]:
-            if isinstance(option, dict) and not _are_bounds(option):
-                return f"The bounds of {name!r} must be numbers named min and max, in that order."
-            if option is None or isinstance(option, list):
-                return f"{name!r} needs a value: what is unknown matches no rule."
-            if storable_json(option) != option:
-                return f"The value of {name!r} cannot be stored."
-    return ""
-
-
-def _are_bounds(bounds: dict[str, Any]) -> bool:
-    try:
-        numbers = [Decimal(str(bounds[end])) for end in ("min", "max") if end in bounds]
-    except InvalidOperation:
-        return False
-    is_sound = 0 < len(numbers) == len(bounds) and all(n.is_finite() for n in numbers)
-    return is_sound and numbers[0] <= numbers[-1]
+    return {"amount", "currency"} <= tool.fact_types.keys()
 
 
 def warnings(rules: Sequence[PolicyRule]) -> list[str]:

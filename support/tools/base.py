@@ -71,7 +71,7 @@ class Tool(Generic[A]):
     risk: Risk
     desks: tuple[str, ...] = (Desk.SHOP, Desk.IT)
     # The facts that `check` gathers, which are those that a rule may name.
-    fact_names: frozenset[str] = frozenset()
+    fact_types: Mapping[str, type] = {}
     # Its results hold someone's records, so answers that follow it stay out of Slack channels.
     is_private: bool = True
 

@@ -12,7 +12,7 @@ from pydantic import Field, WithJsonSchema
 from support import money
 from support.backends import stripe
 from support.guardrail import Finding, Refused, Risk
-from support.models import Desk, Refund, ToolCall, statements
+from support.models import Desk, Order, Refund, ToolCall, statements
 from support.models.orders import Ledger
 from support.tools import orders, payouts
 from support.tools.base import Arguments, Context, Failed, Result, Tool
@@ -50,21 +50,19 @@ class IssueRefund(Tool[RefundArguments]):
     permission = "support.request_refund"
     risk = Risk.IRREVERSIBLE
     desks = (Desk.SHOP,)
-    fact_names = frozenset(
-        {
-            "amount",
-            "currency",
-            "order_status",
-            "order_total",
-            "paid",
-            "refunded",
-            "refunded_with_this",
-            "unrefunded_overcharge",
-            "covered_by_second_charge",
-            "days_since_delivery",
-            "other_requests_waiting",
-        }
-    )
+    fact_types = {
+        "amount": Decimal,
+        "currency": str,
+        "order_status": Order.Status,
+        "order_total": Decimal,
+        "paid": Decimal,
+        "refunded": Decimal,
+        "refunded_with_this": Decimal,
+        "unrefunded_overcharge": Decimal,
+        "covered_by_second_charge": bool,
+        "days_since_delivery": int,
+        "other_requests_waiting": int,
+    }
 
     def check(self, context: Context, arguments: RefundArguments) -> Finding:
         order = orders.own_order(context.run.customer_id, arguments.order_id, lock=True)

@@ -12,6 +12,7 @@ from support.models import Article, AuditEntry, Device, Rule, System, Ticket
 from support.services import conversations, erasure, handoffs
 from tests.factories import OrderFactory, UserFactory
 from tests.helpers import approve, decline, send
+from tests.policy.steps import adopt, allowing
 
 
 def person(role, username, first_name, last_name):
@@ -55,6 +56,9 @@ def shop_runs(shop):
     waiting = send(buyer, "Refund WEB-60001, it is broken")
     conversations.ask_for_person(user=buyer, run_id=waiting.run_id)
     yield waiting
+    adopt(allowing(daily_cap_per_customer=15))
+    within_cap = send(buyer, "Refund $15 of WEB-60002, it is broken")
+    yield send(buyer, "Refund $15 of WEB-58213, it is broken", within_cap)
     Rule.objects.create(name="Small", priority=1, tool="issue_refund", verdict="allow")
     yield send(buyer, "Refund $15 of WEB-60002, it is broken")
 
@@ -84,8 +88,8 @@ def test_cases_from_real_runs_hold_no_known_details_and_pass(shop, download, tmp
     for kept in ("edit:", "decline:", "rules:", "access:", "gift wrap for 4", "state: denied"):
         assert kept in everything
     call_command("evaluate", tmp_path, verbosity=2)
-    assert "100.0% (12/12)" in capsys.readouterr().out
-    assert AuditEntry.objects.filter(action="run.made_case", actor=shop.admin).count() == 12
+    assert "100.0% (13/13)" in capsys.readouterr().out
+    assert AuditEntry.objects.filter(action="run.made_case", actor=shop.admin).count() == 13
 
 
 def test_only_those_who_may_read_a_conversation_get_its_case(shop, download):

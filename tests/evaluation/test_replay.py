@@ -10,6 +10,7 @@ from django.utils import timezone
 from support.models import Rule, SupportRun
 from support.services import erasure
 from tests.helpers import approve, send
+from tests.policy.steps import adopt, allowing, ask, backtest_json, call_of, file_with
 from tests.scripted import calls, handoff, refund, use
 
 
@@ -96,3 +97,22 @@ def test_an_erased_run_cannot_be_replayed(shop, capsys):
     call_command("replay", "--all")
     printed = capsys.readouterr()
     assert "Left out: 1" in printed.err and "Runs replayed: 0" in printed.out
+
+
+def test_a_new_cap_is_counted_as_the_backtest_counts_it(shop, model, tmp_path, capsys):
+    asked = [ask(model, amount) for amount in (15, 10, 5, 1)]
+    capped = allowing(daily_cap=20)
+    changed = [change["callId"] for change in backtest_json(file_with(tmp_path, capped))["changed"]]
+    adopt(capped)
+
+    def differs(call_id):
+        try:
+            call_command("replay", call_id)
+        except CommandError as error:
+            return error.returncode == 1
+        return False
+
+    ids = [call_of(outcome).pk for outcome in asked]
+    assert list(filter(differs, ids)) == changed == [ids[0], ids[2]]
+    # Nothing had really gone out unreviewed, and a call's own count says so.
+    assert not differs(call_of(ask(model, 20)).pk)

@@ -1,10 +1,12 @@
 import csv
 import io
 from datetime import timedelta
+from decimal import Decimal
 
 import pytest
 from asgiref.sync import async_to_sync
 from django.contrib.auth.models import Permission
+from django.http import QueryDict
 from django.utils import timezone
 
 from support.admin import audit as audit_admin
@@ -29,7 +31,7 @@ async def pieces(response):
 
 
 def exported(client, **filters):
-    text = b"".join(pieces(client.post(f"{LOG}export/", query_params=filters))).decode("utf-8-sig")
+    text = b"".join(pieces(client.post(f"{LOG}export/", filters))).decode("utf-8-sig")
     return list(csv.DictReader(io.StringIO(text, newline="")))
 
 
@@ -45,6 +47,7 @@ def test_the_export_says_who_asked_which_rule_who_decided_and_what_happened(audi
         "desk": "shop",
         "summary": "Refund 12.50 USD on order Ü1",
         "amount": "12.50",
+        "asked_amount": "30.00",
         "asked_by": "asker",
         "rule": ONE_AGENT,
         "decided_by": "staff_1 edited",
@@ -80,7 +83,7 @@ def test_the_export_streams_in_batches_and_is_audited(auditor, monkeypatch):
     monkeypatch.setattr(audit_admin, "EXPORT_BATCH", 5)
     shipped = list(AuditEntry.objects.filter(action="rule.shipped"))
 
-    sent = pieces(auditor.post(f"{LOG}export/?action=rule.shipped"))
+    sent = pieces(auditor.post(f"{LOG}export/", {"action": "rule.shipped"}))
 
     assert [piece.count(b"\r\n") for piece in sent[:3]] == [1, 5, 5]
     assert b"".join(sent).count(b"\r\n") == len(shipped) + 1
@@ -95,7 +98,7 @@ def test_a_mistaken_filter_exports_nothing_and_leaves_no_text_in_the_log(auditor
         "first=soon": "Enter a valid date",
         "rule=a+private+matter": "No entry matches",
     }.items():
-        assert cause in auditor.post(f"{LOG}export/?{query}", follow=True).text
+        assert cause in auditor.post(f"{LOG}export/", QueryDict(query).dict(), follow=True).text
     assert auditor.get(f"{LOG}export/").status_code == 405
     assert not AuditEntry.objects.filter(action="audit.exported").exists()
 
@@ -119,3 +122,21 @@ def test_formulas_stay_text(auditor, refunded):
     formulas = ["+1", "-1", " =1", "\t1", "\r1", "＝1"]
     assert next(csv.reader([as_csv([formulas])])) == [f"'{text}" for text in formulas]
     assert as_csv([['a",=1', None, 1]]) == '"a"",=1","","1"\r\n'
+
+
+def test_what_code_did_can_be_filtered_by_the_name_that_the_list_gives_it(auditor, refunded):
+    refunded()
+    assert {line["actor"] for line in exported(auditor, actor="Countersign")} == {""}
+
+
+def test_a_rules_entry_says_what_changed(auditor, shop):
+    rule = Rule(name="Mine", priority=1, tool="issue_refund", verdict="allow", currency="USD")
+    for rule.daily_cap in (Decimal(260), Decimal(400)):
+        policy.save(rule=rule, staff=shop.lead)
+    policy.delete(rule=rule, staff=shop.lead)
+
+    listed = auditor.get(LOG, {"rule": "Mine"}).text
+
+    assert "Changed: daily cap 260 → 400<" in listed
+    for verb in ("Added", "Deleted"):
+        assert f"{verb}: " in listed

@@ -104,3 +104,15 @@ def test_the_cap_holds_when_customers_race_and_a_backtest_picks_the_same_winners
     assert Refund.objects.count() == 2
     trial = Trial(policy.rules_for())
     assert all(trial.judge(call)[0] == call.ruling for call in past_calls(ToolCall.objects.all()))
+
+
+def test_the_reviewer_is_told_what_the_customer_has_had_without_review(shop, model, client):
+    adopt(allowing(daily_cap_per_customer=20))
+    ask(model, 15, shop.A100)
+    client.force_login(shop.staff_1)
+    pages = [
+        client.get(f"/admin/support/toolcall/{call_of(outcome).pk}/change/").text
+        for outcome in (ask(model, 15, shop.A101), ask(model, 25, shop.B200))
+    ]
+    assert "already had 15.00 USD without review" in pages[0]
+    assert "already had" not in pages[1]

@@ -40,7 +40,9 @@ def test_an_export_comes_back_and_changes_nothing(tmp_path, saved_as):
 def test_an_import_replaces_the_rules_and_audits_each_change(tmp_path):
     path = file_with(tmp_path, allowing(daily_cap=50))
     text = path.read_text().replace("approvals = 2", "approvals = 3")
-    path.write_text(text.replace("is_own = true", "is_own = 1", 1).replace("Anyone may", "All may"))
+    path.write_text(
+        text.replace("is_own = true", "is_own = false", 1).replace("Anyone may", "All may")
+    )
 
     assert command("import", path).splitlines() == [
         "Added: All may ask for a person",
@@ -78,6 +80,20 @@ def test_an_import_replaces_the_rules_and_audits_each_change(tmp_path):
             ("facts", {"facts": f"{{paid = {value}}}"})
             for value in ("2026-01-01", "nan", "[[1]]", "{min = 5, max = 1}", '"\\u0000"')
         ),
+        *(
+            ("facts", {"facts": f"{{{never_met}}}"})
+            for never_met in (
+                'covered_by_second_charge = "false"',
+                "read_others_text = 1",
+                'order_status = ["shipped", "deliverd"]',
+                "order_status = {max = 3}",
+                'currency = "usd"',
+                'paid = "ten"',
+                "days_since_delivery = true",
+            )
+        ),
+        ("arguments", {"arguments": "{reason = true}"}),
+        ("arguments", {"tool": '"execute_remote_command"', "arguments": '{command = "whipe"}'}),
     ],
 )
 def test_a_mistake_names_the_rule_and_the_field_and_nothing_is_imported(tmp_path, field, mistake):
@@ -122,3 +138,7 @@ def test_a_file_that_is_no_policy_is_refused_with_the_cause(tmp_path, content, c
 def test_rules_that_can_refuse_a_handoff_come_with_a_warning(tmp_path, handoff_rules):
     (path := tmp_path / "rules.toml").write_text(table() + handoff_rules)
     assert "do not always allow handoff_to_human" in command("import", path)
+
+
+def test_true_and_1_are_different_conditions():
+    assert not policy.is_same(allowing(arguments={"a": True}), allowing(arguments={"a": 1}))

@@ -85,3 +85,11 @@ def test_agents_read_suggestions_leads_adopt_them_and_the_other_desk_sees_none(s
     assert add(client).context["errors"]
     client.force_login(shop.lead)
     assert "Backtest this rule" in client.get(address).text
+
+
+def test_the_form_shows_amounts_without_trailing_zeros(shop, client):
+    rule = Rule.objects.create(
+        name="Mine", priority=1, tool="issue_refund", verdict="deny", max_amount=200
+    )
+    client.force_login(shop.lead)
+    assert 'value="200"' in client.get(f"/admin/support/rule/{rule.pk}/change/").text

@@ -20,7 +20,7 @@ from support.providers.base import Provider, ProviderError
 from support.services import policy
 from support.services.errors import NotFound
 from support.services.locking import parse_id
-from support.text import printable
+from support.text import printable, storable
 from support.tools import registry
 
 _LOOKUPS = {"since": "created_at__date__gte", "until": "created_at__date__lte", "status": "status"}
@@ -34,7 +34,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         add = parser.add_argument
-        add("run_ids", nargs="*", metavar="RUN_ID")
+        add("run_ids", nargs="*", metavar="RUN_ID", help="Or the id of one of its calls.")
         add("--all", action="store_true", dest="everything")
         add("--since", type=day, metavar="YYYY-MM-DD", help="Begun on or after this day.")
         add("--until", type=day, metavar="YYYY-MM-DD", help="Begun on or before this day.")
@@ -143,7 +143,7 @@ def _usage(totals: replay.Totals) -> str:
 def _replays(
     runs: Iterable[SupportRun], provider: Provider | None, system: str | None
 ) -> Iterator[Replay]:
-    rules = policy.rules_for()
+    rules = replay.Today(policy.rules_for())
     for run in runs:
         try:
             hops = list(reask.hops(run, provider, system)) if provider else []
@@ -161,7 +161,8 @@ def _one_by_one(runs: QuerySet[SupportRun]) -> Iterator[SupportRun]:
 
 def _find(run_id: str) -> SupportRun:
     try:
-        run = SupportRun.objects.get(pk=parse_id(run_id))
+        run = SupportRun.objects.filter(calls=storable(run_id)).first()
+        run = run or SupportRun.objects.get(pk=parse_id(run_id))
     except (NotFound, SupportRun.DoesNotExist):
         raise CommandError(f"There is no run {run_id!r}.", returncode=2) from None
     if run.erased_at:

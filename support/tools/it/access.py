@@ -76,7 +76,7 @@ class ProvisionAccess(ITTool[AccessArguments]):
     arguments = AccessArguments
     risk = Risk.WRITE
     is_private = False
-    fact_names = frozenset({"is_own", "system", "was_revoked"})
+    fact_types = {"is_own": bool, "system": str, "was_revoked": bool}
 
     def check(self, context: Context, arguments: AccessArguments) -> Finding:
         take_turns()

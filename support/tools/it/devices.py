@@ -58,7 +58,7 @@ class RunDeviceDiagnostic(ITTool[DeviceArguments]):
     )
     arguments = DeviceArguments
     risk = Risk.READ
-    fact_names = frozenset({"is_own"})
+    fact_types = {"is_own": bool}
 
     def check(self, context: Context, arguments: DeviceArguments) -> Finding:
         device = _visible_device(context.caller, arguments.device_id)
@@ -121,7 +121,7 @@ class ExecuteRemoteCommand(ITTool[CommandArguments]):
     arguments = CommandArguments
     risk = Risk.IRREVERSIBLE
     is_private = False
-    fact_names = frozenset({"is_own", "device_state"})
+    fact_types = {"is_own": bool, "device_state": Device.State}
 
     def check(self, context: Context, arguments: CommandArguments) -> Finding:
         take_turns()

@@ -42,7 +42,7 @@ class ResetPassword(ITTool[ResetArguments]):
     arguments = ResetArguments
     risk = Risk.WRITE
     is_private = False
-    fact_names = frozenset({"is_own", "is_staff"})
+    fact_types = {"is_own": bool, "is_staff": bool}
 
     def check(self, context: Context, arguments: ResetArguments) -> Finding:
         take_turns()

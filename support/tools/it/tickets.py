@@ -78,7 +78,7 @@ class CheckTicketStatus(ITTool[TicketArguments]):
     description = "Read a ticket: its status, its text and the latest notes from IT."
     arguments = TicketArguments
     risk = Risk.READ
-    fact_names = frozenset({"is_own"})
+    fact_types = {"is_own": bool}
 
     def check(self, context: Context, arguments: TicketArguments) -> Finding:
         tickets = Ticket.objects.all()

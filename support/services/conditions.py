@@ -1,0 +1,73 @@
+"""Finds conditions that no call could meet. In a rule that denies, one would fail in silence."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from babel.numbers import is_currency
+from pydantic import TypeAdapter
+
+from support.guardrail import meets, number_in
+from support.text import storable_json
+from support.tools import Tool
+
+Schema = Mapping[str, Any]
+
+
+def facts_of(tool: Tool[Any]) -> dict[str, Schema]:
+    """As JSON schemas, which is how its arguments are described."""
+    kinds = {**tool.fact_types, "read_others_text": bool}
+    schemas: dict[str, Schema] = {
+        name: TypeAdapter(float if kind is Decimal else kind).json_schema()
+        for name, kind in kinds.items()
+    }
+    return schemas | {"currency": {"format": "currency"}} if "currency" in kinds else schemas
+
+
+def problem(conditions: object, known: Mapping[str, Schema]) -> str:
+    if not isinstance(conditions, dict):
+        return "Give names and values, as an object."
+    for name, want in conditions.items():
+        if name not in known:
+            return f"{name!r} is not one of: {', '.join(sorted(known))}."
+        for option in want if want and isinstance(want, list) else [want]:
+            if found := _problem_with(name, option, known[name]):
+                return found
+    return ""
+
+
+def _problem_with(name: str, option: Any, schema: Schema) -> str:
+    if isinstance(option, dict) and not _are_bounds(option):
+        return f"The bounds of {name!r} must be numbers named min and max, in that order."
+    if option is None or isinstance(option, list):
+        return f"{name!r} needs a value: what is unknown matches no rule."
+    if storable_json(option) != option:
+        return f"The value of {name!r} cannot be stored."
+    if needed := _needed_instead(option, schema):
+        return f"{name!r} must be {needed}."
+    return ""
+
+
+def _are_bounds(bounds: dict[str, Any]) -> bool:
+    ends = [number_in(bounds[end]) for end in ("min", "max") if end in bounds]
+    numbers = [number for number in ends if number is not None]
+    return 0 < len(numbers) == len(bounds) and numbers[0] <= numbers[-1]
+
+
+def _needed_instead(option: Any, schema: object) -> str:
+    """Blank if the option could be met, or the schema does not say."""
+    match schema:
+        case {"enum": [*values]} if not any(meets(value, option) for value in values):
+            return f"one of: {', '.join(map(str, values))}"
+        case {"anyOf": [*choices]}:
+            needs = [_needed_instead(option, c) for c in choices if c != {"type": "null"}]
+            return " or ".join(needs) if all(needs) else ""
+        case {"format": "currency"} if not is_currency(str(option)):
+            return "a currency code in capitals, such as USD"
+        case {"type": "boolean"} if not isinstance(option, bool):
+            return "true or false, without quotes"
+        case {"type": "number" | "integer"} if not isinstance(option, dict):
+            return "a number" if number_in(option) is None else ""
+        case {"type": "string"} if isinstance(option, bool):
+            return "text"
+    return ""
