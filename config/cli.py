@@ -18,7 +18,9 @@ def main() -> None:
     except ImproperlyConfigured as error:
         sys.exit(str(error))
     except (OperationalError, ProgrammingError):
-        _explain_database()
+        # A migration that fails must show its own cause.
+        if sys.argv[1] not in ("migrate", "demo"):
+            _explain_database()
         raise
 
 
