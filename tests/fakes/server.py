@@ -100,7 +100,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.connections.discard(self.connection)
 
     def answer(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        length = int(self.headers.get("Content-Length", 0))
+        if len(body := self.rfile.read(length)) < length:
+            raise HangUp  # The sender died or gave up part way.
         request = HttpRequest(self.command, self.path, self.headers, body)
         self.server.fake.requests.append(request)
         response = self.server.fake.respond(request)
