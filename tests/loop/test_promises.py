@@ -19,7 +19,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from support.evaluation.replay import timeline
+from support.evaluation.replay import Today, timeline
 from support.models import Handoff, Message, Order, SupportRun, ToolCall
 from support.providers.base import Rejected, Reply, Stop, Text, Unavailable
 from support.services import cards, policy
@@ -222,7 +222,7 @@ class Promises(RuleBasedStateMachine):
                 )
 
     def can_be_replayed(self, run):
-        steps = timeline(run, policy.rules_for())
+        steps = timeline(run, Today(policy.rules_for()))
         assert not [step for step in steps if step.differs]
         assert sum(step.kind == "verdict" for step in steps) == run.calls.count()
         stored = History(run).entries
