@@ -12,6 +12,7 @@ from django.utils import timezone
 from support.evaluation.backtest_calls import Trial, past_calls
 from support.evaluation.reask import Hop
 from support.evaluation.rejudge import Ruling, recorded, rejudge
+from support.evaluation.tallies import DAY, midnight
 from support.guardrail import USED_TODAY, PolicyRule
 from support.models import SupportRun, ToolCall
 from support.tools import registry
@@ -102,7 +103,8 @@ class Today:
 
     def _count(self, tool: str, day: date) -> dict[str, dict[str, str]]:
         trial, counts = Trial(self._rules), {}
-        for call in past_calls(ToolCall.objects.filter(name=tool, created_at__date=day)):
+        that_day = {"created_at__gte": midnight(day), "created_at__lt": midnight(day + DAY)}
+        for call in past_calls(ToolCall.objects.filter(name=tool, **that_day)):
             counts[call.id] = trial.counts(call)
             trial.judge(call)
         return counts
