@@ -18,7 +18,7 @@ from support.admin import charts, overview_panels
 from support.admin.base import EvidenceAdmin, visible_desks
 from support.admin.overview_rows import TABLES
 from support.admin.periods import PeriodForm
-from support.demo import history
+from support.demo import has_history
 from support.evaluation import figures
 from support.evaluation.tallies import Scope, Subject, tuned_for_tallies
 from support.models import Desk, Overview
@@ -85,7 +85,7 @@ class OverviewAdmin(EvidenceAdmin[Overview]):
             form=form,
             scope=_in_words(scope),
             shortcuts=_shortcuts(scope),
-            is_synthetic=settings.DEMO and history.is_filled(),
+            is_synthetic=settings.DEMO and has_history(),
             **overview_panels.panels(scope),
         )
 

@@ -1,3 +1,3 @@
-from support.demo.data import ROLES, holds_real_data, seed
+from support.demo.data import ROLES, has_history, holds_real_data, seed
 
-__all__ = ["ROLES", "holds_real_data", "seed"]
+__all__ = ["ROLES", "has_history", "holds_real_data", "seed"]

@@ -27,6 +27,7 @@ ROLES = {
     "it_admin": [roles.IT_ADMINS, roles.EMPLOYEES],
     "admin": [],
 }
+HISTORY_FILLED = "demo.history"
 
 
 def holds_real_data() -> bool:
@@ -35,6 +36,10 @@ def holds_real_data() -> bool:
         return False
     models: list[type[Model]] = [User, Order, Article]
     return any(m._meta.db_table in tables and m._default_manager.exists() for m in models)
+
+
+def has_history() -> bool:
+    return AuditEntry.objects.filter(action=HISTORY_FILLED).exists()
 
 
 def _is_seeded() -> bool:

@@ -16,10 +16,10 @@ from django.utils import timezone
 from accounts import roles
 from accounts.models import User
 from support.demo import history_stories as lines
+from support.demo.data import HISTORY_FILLED, has_history
 from support.demo.history_stage import Stage, Story
 from support.demo.history_stories import Stories
 from support.models import (
-    AuditEntry,
     Email,
     Handoff,
     Refund,
@@ -33,19 +33,14 @@ from support.services import audit
 DAYS = 30
 PREFIX = "synthetic_"
 CUSTOMERS, EMPLOYEES = 220, 30
-_FILLED = "demo.history"
 
 Telling = Callable[[User], Story]
-
-
-def is_filled() -> bool:
-    return AuditEntry.objects.filter(action=_FILLED).exists()
 
 
 @transaction.atomic
 def fill(*, scale: float = 1) -> None:
     """Once, after `seed` and before serving. `scale` multiplies the number of conversations."""
-    if is_filled():
+    if has_history():
         return
     last_email = Email.objects.aggregate(id=Max("id", default=0))["id"]
     stage = Stage(random.Random(DAYS))  # noqa: S311 - the same history every time
@@ -61,7 +56,7 @@ def fill(*, scale: float = 1) -> None:
     System.objects.filter(pk__in=[system.pk for system in systems]).update(is_offered=False)
     Email.objects.filter(id__gt=last_email).delete()
     _leave_nothing_for_the_worker()
-    audit.record(_FILLED)
+    audit.record(HISTORY_FILLED)
 
 
 def _people(role: str, names: list[str]) -> list[User]:

@@ -41,7 +41,7 @@ class Command(BaseCommand):
         process.run(listener=listener, with_worker=True)
 
     def _fill_history(self) -> None:
-        if synthetic.is_filled():
+        if demo.has_history():
             return
         self.stderr.write("Playing a month of synthetic activity.", style_func=str)
         try:
