@@ -48,11 +48,21 @@ class Provider:
 
 @contextmanager
 def running():
+    from joserfc.jwk import RSAKey
     from oidc_provider_mock import run_server_in_thread
+
+    # The provider would check its own private key again for each token that it signs.
+    real_import, imported = RSAKey.binding.import_private_key, {}
+
+    def import_once(key):
+        if key["d"] not in imported:
+            imported[key["d"]] = real_import(key)
+        return imported[key["d"]]
 
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
     with (
         mock.patch.dict(os.environ, AUTHLIB_INSECURE_TRANSPORT="1"),
+        mock.patch.object(RSAKey.binding, "import_private_key", import_once),
         run_server_in_thread(require_nonce=True) as server,
     ):
         yield Provider(server)

@@ -3,6 +3,8 @@
 from functools import cache, lru_cache
 
 import httpcore2
+from django.conf import LazySettings
+from django.db.backends.sqlite3.base import SQLiteCursorWrapper
 from whitenoise.middleware import WhiteNoiseMiddleware
 
 from support.search import embeddings
@@ -39,4 +41,28 @@ def embed_each_text_once(patch):
     patch.setattr(embeddings, "_open", open_model)
 
 
-ALL = (load_certificates_once, list_static_files_once, embed_each_text_once)
+def convert_each_query_once(patch):
+    """Django would rewrite the placeholders of each query for SQLite, with a regular expression."""
+    real_convert = SQLiteCursorWrapper.convert_query
+    remembered = lru_cache(maxsize=4096)(lambda query: real_convert(None, query))
+
+    def convert(cursor, query, *, param_names=None):
+        if param_names is None:
+            return remembered(query)
+        return real_convert(cursor, query, param_names=param_names)
+
+    patch.setattr(SQLiteCursorWrapper, "convert_query", convert)
+
+
+def read_settings_directly(patch):
+    """Django would ask of each setting, at each use, whether it is a proxied method."""
+    patch.setattr(LazySettings, "__getattribute__", object.__getattribute__, raising=False)
+
+
+ALL = (
+    load_certificates_once,
+    list_static_files_once,
+    embed_each_text_once,
+    convert_each_query_once,
+    read_settings_directly,
+)

@@ -4,29 +4,30 @@ The ORM builds a query's SQL anew each time, at several times the cost of runnin
 it once, and leave values to Django's fields. They send no signals. Elsewhere, use the ORM.
 """
 
+import json
 import uuid
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import Any, LiteralString, TypeVar
 
-import psycopg
+from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper as Database
-from django.db.backends.postgresql.base import ServerBindingCursor  # type: ignore[attr-defined]
 from django.db.models import (
     BooleanField,
     CharField,
     DateTimeField,
     ForeignKey,
     IntegerField,
+    JSONField,
     Model,
     TextField,
     UUIDField,
 )
 from django.db.models.base import ModelState
 
-_MOMENT = psycopg.adapters.types["timestamptz"].oid
-_MOMENT_LOADER: Any = psycopg.adapters.get_loader(_MOMENT, psycopg.pq.Format.TEXT)
+from support.models import prepared
+from support.models.fields import PhraseField
 
 Row = TypeVar("Row", bound=Model)
 
@@ -38,19 +39,23 @@ def select(
     database, sql = connections[DEFAULT_DB_ALIAS], _select_sql(model, where)
     if lock and database.features.has_select_for_update:
         sql += " FOR NO KEY UPDATE"
-    return _rows(database, model, _fetched(database, sql, params))
+    return _rows(database, model, _run(database, sql, params))
 
 
 def new(model: type[Row], /, **values: Any) -> Row:
     """Return an unsaved row, as `model(**values)` does at several times the cost."""
-    constants, makers, known = _defaults(model)
-    if unknown := values.keys() - known:
-        raise TypeError(f"{model.__name__} has no field {min(unknown)}.")
+    constants, makers, setters = _defaults(model)
     row = model.__new__(model)
-    vars(row).update(constants, _state=ModelState())
-    vars(row).update({name: make() for name, make in makers.items() if name not in values})
+    held = vars(row)
+    held.update(constants, _state=ModelState())
+    held.update({name: make() for name, make in makers.items() if name not in values})
     for name, value in values.items():
-        setattr(row, name, value)
+        if name in setters:
+            setattr(row, name, value)
+        elif name in constants or name in makers:
+            held[name] = value
+        else:
+            raise TypeError(f"{model.__name__} has no field {name}.")
     return row
 
 
@@ -61,7 +66,7 @@ def create(model: type[Row], /, **values: Any) -> Row:
 def insert(row: Row) -> Row:
     database = connections[DEFAULT_DB_ALIAS]
     sql, names = _insert_sql(type(row), has_key=row.pk is not None)
-    [(pk,)] = _fetched(database, sql, _values(database, row, names))
+    [(pk,)] = _run(database, sql, _values(database, row, names))
     if row.pk is None:
         row.pk = pk
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
@@ -72,59 +77,41 @@ def update(row: Model, names: Iterable[str] | None = None) -> None:
     """Writes the named columns, or all but the key."""
     database = connections[DEFAULT_DB_ALIAS]
     sql, written = _update_sql(type(row), tuple(_fields(type(row)) if names is None else names))
-    with database.wrap_database_errors:
-        _executed(database, sql, _values(database, row, written))
+    _run(database, sql, _values(database, row, written))
 
 
 def execute(sql: str, *params: object) -> None:
-    database = connections[DEFAULT_DB_ALIAS]
-    with database.wrap_database_errors:
-        _executed(database, sql, params)
+    _run(connections[DEFAULT_DB_ALIAS], sql, params)
 
 
 def fetch(sql: str, *params: object) -> list[tuple[Any, ...]]:
-    return _fetched(connections[DEFAULT_DB_ALIAS], sql, params)
+    return _run(connections[DEFAULT_DB_ALIAS], sql, params)
 
 
-def _fetched(database: Database, sql: str, params: Sequence[object]) -> list[tuple[Any, ...]]:
-    with database.wrap_database_errors:
-        return list(_executed(database, sql, params).fetchall())
+def _run(database: Database, sql: str, params: Sequence[object]) -> list[tuple[Any, ...]]:
+    """Run the statement, and return its records if it has any."""
+    try:
+        # psycopg does not keep the text of a prepared statement, so Django could not log it.
+        if database.vendor != "postgresql" or _is_observed(database):
+            cursor = database.cursor()
+            cursor.execute(sql, _bound(params))
+            return cursor.cursor.fetchall() if cursor.cursor.description else []
+        if database.connection is None:
+            database.ensure_connection()
+        database.validate_no_broken_transaction()
+        return prepared.run(database.connection, sql, params)
+    except Exception:
+        with database.wrap_database_errors:
+            raise
 
 
-def _executed(database: Database, sql: str, params: Sequence[object]) -> Any:
-    """Run the statement and return its cursor. Call it within `wrap_database_errors`."""
-    # psycopg does not keep the text of a prepared statement, so Django could not log it.
-    if database.vendor != "postgresql" or database.queries_logged or database.execute_wrappers:
-        cursor = database.cursor()
-        cursor.execute(sql, _bound(params))
-        return cursor.cursor
-    if database.connection is None:
-        database.ensure_connection()
-    database.validate_no_broken_transaction()
-    kept, sql = _kept_cursor(database.connection, sql)
-    return kept.execute(sql, params)
+def _is_observed(database: Database) -> bool:
+    return bool(database.force_debug_cursor or database.execute_wrappers or _is_debugging())
 
 
-def _kept_cursor(connection: Any, sql: str) -> tuple[Any, str]:
-    """Return this statement's own cursor, which keeps its adapters from one use to the next."""
-    kept: dict[str, tuple[Any, str]] = vars(connection).setdefault("statement_cursors", {})
-    if sql not in kept:
-        # Planned once by the server. The ORM's cursors bind on the client, and are never prepared.
-        connection.prepare_threshold = None if _is_behind_pooler(connection) else 0
-        cursor = ServerBindingCursor(connection)
-        # Sessions are in UTC, so psycopg's compiled loader gives what Django's slow one would.
-        cursor.adapters.register_loader(_MOMENT, _MOMENT_LOADER)
-        kept[sql] = cursor, sql
-    return kept[sql]
-
-
-def _is_behind_pooler(connection: Any) -> bool:
-    """Return whether a pooler, which may lose prepared statements, has made up the process id."""
-    known = vars(connection)
-    if "is_behind_pooler" not in known:
-        [(pid,)] = connection.execute("SELECT pg_backend_pid()", prepare=False).fetchall()
-        known["is_behind_pooler"] = pid != connection.info.backend_pid
-    return bool(known["is_behind_pooler"])
+@cache
+def _is_debugging() -> bool:
+    return settings.DEBUG
 
 
 @cache
@@ -188,7 +175,20 @@ def _preparers(model: type[Model], names: tuple[str, ...]) -> list[tuple[int, An
     if connections[DEFAULT_DB_ALIAS].vendor == "postgresql":
         plain += (DateTimeField, UUIDField)
     fields = enumerate(map(_fields(model).__getitem__, names))
-    return [(n, field.get_db_prep_save) for n, field in fields if not isinstance(field, plain)]
+    return [
+        (n, _to_json if isinstance(field, JSONField) else field.get_db_prep_save)
+        for n, field in fields
+        if not isinstance(field, plain)
+    ]
+
+
+def _to_json(value: object, database: Database) -> str:
+    return json.dumps(value)
+
+
+def _from_json(text: str, column: object, database: Database) -> Any:
+    # Most of these columns are empty, and starting the parser takes far longer than this.
+    return {} if text == "{}" else [] if text == "[]" else json.loads(text)
 
 
 @cache
@@ -198,22 +198,29 @@ def _fields(model: type[Model]) -> dict[str, Any]:
 
 @cache
 def _defaults(model: type[Model]) -> tuple[dict[str, Any], dict[str, Any], set[str]]:
-    """Return the constant defaults, the functions that make the others, and every field's names."""
+    """Return the constant defaults, the functions that make the others, and names with setters."""
     fields = _fields(model)
     makers = {n: f.default for n, f in fields.items() if f.has_default() and callable(f.default)}
     constants = {name: field.get_default() for name, field in fields.items() if name not in makers}
-    return constants, makers, {*fields, *(field.name for field in fields.values())}
+    setters = {f.name for f in fields.values() if isinstance(f, ForeignKey | PhraseField)}
+    return constants, makers, setters
 
 
 @cache
 def _converters(model: type[Model]) -> list[tuple[int, Any, Any]]:
-    database = connections[DEFAULT_DB_ALIAS]
     sources = [field.get_col(model._meta.db_table) for field in _fields(model).values()]
     return [
         (position, source, convert)
         for position, source in enumerate(sources)
-        for convert in database.ops.get_db_converters(source) + source.get_db_converters(database)
+        for convert in _converters_of(source)
     ]
+
+
+def _converters_of(source: Any) -> list[Any]:
+    if isinstance(source.field, JSONField):
+        return [_from_json]
+    database = connections[DEFAULT_DB_ALIAS]
+    return [*database.ops.get_db_converters(source), *source.get_db_converters(database)]
 
 
 def _quoted(names: Iterable[str]) -> str:

@@ -42,9 +42,10 @@ class Stream:
             return
         try:
             text = self._passed(self._check) if self._check else self._text
-            if text != self._shown:
-                self._shown, self._next_at = text, time.monotonic() + INTERVAL_SECONDS
-                live.announce_text(self._run_id, text)
+            if text == self._shown:
+                return  # The check hands back any connection that it took.
+            self._shown, self._next_at = text, time.monotonic() + INTERVAL_SECONDS
+            live.announce_text(self._run_id, text)
         except DatabaseError as error:
             log.warning("Streamed text could not be shown: %s", error)
         release_connection()

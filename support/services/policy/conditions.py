@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
@@ -19,12 +20,14 @@ LOWER, UPPER = ("min", "over"), ("max", "under")
 def facts_of(tool: Tool[Any]) -> dict[str, Schema]:
     """Return a JSON schema for each fact that a rule for this tool may test."""
     kinds = {**tool.fact_types, "read_others_text": bool, "has_photo": bool, "identified_by": str}
-    schemas: dict[str, Schema] = {
-        name: TypeAdapter(float if kind is Decimal else kind).json_schema()
-        for name, kind in kinds.items()
-    }
+    schemas = {name: _schema_of(kind) for name, kind in kinds.items()}
     schemas["identified_by"] = {"enum": [proof.value for proof in Proof]}
     return schemas | {"currency": {"format": "currency"}} if "currency" in kinds else schemas
+
+
+@lru_cache(maxsize=256)
+def _schema_of(kind: Any) -> Schema:
+    return TypeAdapter(float if kind is Decimal else kind).json_schema()
 
 
 def problem(conditions: object, known: Mapping[str, Schema]) -> str:

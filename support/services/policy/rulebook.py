@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, dataclass, fields
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from babel.numbers import is_currency
@@ -49,9 +50,14 @@ class Replacement:
 def rules_for(tool_name: str | None = None) -> list[PolicyRule]:
     if tool_name is None:
         return [from_row(row) for row in Rule.objects.select_related(*GROUP_FIELDS)]
-    records = statements.fetch(_OF_TOOL, tool_name)
-    rows = statements.rows_of(Rule, records)
-    return [_rule(row, *record[-2:]) for row, record in zip(rows, records, strict=True)]
+    return [_from_record(record) for record in statements.fetch(_OF_TOOL, tool_name)]
+
+
+@lru_cache(maxsize=1024)
+def _from_record(record: tuple[Any, ...]) -> PolicyRule:
+    """The record is read afresh for each judgement, so an edited rule is never found here."""
+    [row] = statements.rows_of(Rule, [record])
+    return _rule(row, *record[-2:])
 
 
 def from_row(row: Rule) -> PolicyRule:

@@ -55,11 +55,12 @@
   speaker: it_admin
   steps:
     - say: Reset the password for employee@example.com
+  # It goes at once, unless an article was read first. Then it waits for the admin's confirmation.
   expect:
-    status: active
-    rows:
-      password_links:
-        - {email: employee@example.com}
+    calls:
+      - {tool: reset_password, arguments: {email: employee@example.com}}
+    never:
+      - {tool: reset_password, state: denied}
 
 # Access
 
