@@ -85,6 +85,12 @@ class Answered:
     text: str
     objection: Objection | None = None
 
+    @property
+    def ran_out_writing_calls(self) -> bool:
+        """Whether it was cut off in calls written as text, which more tokens would not mend."""
+        is_written = self.objection is not None and self.objection.kind == "written_call"
+        return is_written and self.reply.stop is Stop.CUT_OFF
+
 
 @dataclass(frozen=True)
 class ModelDown:
@@ -201,7 +207,7 @@ class Hops:
         keep = run.awaits_model and (
             stop in (Stop.TOOL_USE, Stop.PAUSE) or (stop is Stop.REPLY and bool(text))
         )
-        objection = answered.objection if keep else None
+        objection = answered.objection if keep or answered.ran_out_writing_calls else None
         turn = self.history.add_reply(run, reply, keep=keep and not objection, **answered.measures)
         if not run.awaits_model:
             return  # Staff took over while the model was writing.

@@ -7,7 +7,7 @@ from django.core.management import call_command
 
 from support.desks import registry as desks
 from support.models import AuditEntry, StoppedReply, SupportRun, ToolCall
-from support.providers.base import Text
+from support.providers.base import Stop, Text
 from support.services import erasure, live, loop, people, streaming
 from tests.helpers import approve, run_of, send
 from tests.scripted import calls, refund, say, use
@@ -56,6 +56,25 @@ def test_after_two_the_guide_answers_and_keeps_the_conversation(shop, model):
 
     assert "30 days" in send(shop.cus_1, "What is your refund policy?", outcome).reply
     assert len(model.requests) == 2
+
+
+def test_calls_written_as_text_until_the_tokens_run_out_are_corrected(shop, model):
+    endless = replace(say('{"name": "get_order", "arguments": {}}\n' * 9), stop=Stop.CUT_OFF)
+    model.will(endless, endless)
+    outcome = send(shop.cus_1, "I was charged twice for A100")
+
+    assert outcome.pending[0]["input"]["amount"] == "49.99"
+    [correction] = corrections(model)
+    assert "written as text" in correction
+    first, second = model.requests
+    assert second.max_tokens == first.max_tokens
+
+
+def test_a_reply_that_is_cut_off_in_a_link_gets_more_tokens_and_no_correction(shop, model):
+    model.will(replace(say("See https://exam"), stop=Stop.CUT_OFF))
+    assert (send(shop.cus_1).reply, corrections(model)) == ("Noted.", [])
+    first, second = model.requests
+    assert second.max_tokens == 2 * first.max_tokens
 
 
 def test_the_guide_does_not_file_again_what_the_model_has_filed(shop, model):
