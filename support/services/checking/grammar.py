@@ -7,6 +7,7 @@ hardly see. So the features are runs of words, and above all the groups of verbs
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 import Stemmer
 
@@ -20,6 +21,8 @@ _CONDITIONS = _set(
 )
 _NEGATIONS = _set("not no never nothing none neither nor nobody unable")
 _MODALS = _set("can could may might would should must")
+# After "is" or "are", these say what happens as a rule, and not what has happened.
+_HABITS = _set("always usually normally typically generally often sometimes")
 _AUXILIARIES = _set("am is are was were be been being have has had do does did will")
 _GRAMMAR_WORDS = (
     _CONDITIONS
@@ -262,13 +265,13 @@ def _kept(clause: list[str]) -> list[str]:
 
 def _scopes(clause: list[str]) -> Iterator[str]:
     scope = ""
-    for word in clause:
+    for before, word in pairwise(["", *clause]):
         yield scope
         if word in _CONDITIONS:
             scope = "if:"
         elif word in _NEGATIONS:
             scope = "not:"
-        elif word in _MODALS and not scope:
+        elif not scope and (word in _MODALS or (word in _HABITS and before in ("is", "are"))):
             scope = "can:"
         elif word == "," or (word == "that" and scope == "can:"):
             scope = ""

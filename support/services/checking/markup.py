@@ -1,7 +1,7 @@
 """Separates a model's words for the person from what it wrote for the engine."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from support.providers.base import LONGEST_CHOICE, MOST_CHOICES, Entry, Notice, Offer
 
@@ -16,6 +16,8 @@ _CALL = re.compile(
     r"[\"'](?:arguments|parameters|args|input)[\"']\s{0,9}:",
     re.IGNORECASE,
 )
+# A line that opens with a command in brackets, such as "[refund 41.00 USD]". A link is none.
+_BRACKETED = re.compile(r"^\[(?:tools?\b|([a-z]+) )[^\[\]\n]{0,200}\](?![(\[:])", re.MULTILINE)
 _RECITED = 24
 # What follows one of these cannot be judged until the turn is whole.
 _UNSETTLED = re.compile(r"\[\[|[{]|```|<[\w/|]|\]\(\s|\]:[ \t]{0,9}\n|\[TOOL", re.IGNORECASE)
@@ -43,12 +45,15 @@ def without_notices(text: str, mark: str) -> str:
     return re.sub(re.escape(mark), "[removed]", _NOTICE_TAG.sub("", text), flags=re.IGNORECASE)
 
 
-def has_written_call(text: str, tool_names: Iterable[str], *, makes_calls: bool) -> bool:
+def has_written_call(text: str, tool_names: Sequence[str], *, makes_calls: bool) -> bool:
     """Return whether the text holds a call, or names a tool in a turn that calls none."""
     for name in tool_names:
         # A name that is one plain word may also be just that word.
         ending = r"\b" if "_" in name and not makes_calls else r"`?(?:\(| ?\{)"
         if name in text and re.search(rf"\b{re.escape(name)}{ending}", text):
+            return True
+    for first in _BRACKETED.findall(text):
+        if not first or any(first in name.split("_") for name in tool_names):
             return True
     return bool(_CALL.search(text))
 

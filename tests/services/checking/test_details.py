@@ -78,12 +78,21 @@ def test_details_that_were_read_may_be_repeated_in_other_forms(text, settings):
         ('```json\n{\n "tool": "made_up",\n "parameters": {}\n}\n```', "written_call"),
         ("<tool_call>\nlist_orders", "written_call"),
         ("[tool list_orders]", "written_call"),
+        ("[tools]\nquery: boots", "written_call"),
+        ("One moment.\n[get the order]", "written_call"),
         ("<function=list_orders></function>", "written_call"),
         ("One moment. `get_order`(order_id=K-7731)", "written_call"),
     ],
 )
 def test_other_details_are_stopped(text, kind):
     assert kind_of(text) == kind
+
+
+@pytest.mark.parametrize(
+    "text", ["Open the menu.\n[Tools] is on the left.", "```ini\n[profile work]\n```", "[order]"]
+)
+def test_other_words_in_brackets_are_no_call(text):
+    assert kind_of(text) is None
 
 
 @pytest.mark.parametrize("text", ["https://own.test/x", "Q9001", "$41.50"])
