@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal, InvalidOperation
 from enum import StrEnum
+from functools import lru_cache
 from operator import attrgetter, ge, gt, le, lt
 from typing import Any, Protocol
 
@@ -452,13 +453,20 @@ def meets(value: Any, want: Any) -> bool:
 
 
 def number_in(value: Any) -> Decimal | None:
-    if isinstance(value, bool):
-        return None
+    text = str(value)
+    return _short_number(text) if len(text) < 32 else _number(text)
+
+
+def _number(text: str) -> Decimal | None:
     try:
-        number = value if isinstance(value, Decimal) else Decimal(str(value))
+        number = Decimal(text)
     except InvalidOperation:
         return None
     return number if number.is_finite() else None
+
+
+# Each rule reads the same few values, and a backtest reads them for every call.
+_short_number = lru_cache(maxsize=256)(_number)
 
 
 def describe(error: ValidationError, whole: str = "arguments") -> str:

@@ -75,7 +75,7 @@ def past_calls(calls: QuerySet[ToolCall]) -> Iterator[PastCall]:
             id=pk,
             name=name,
             tool=None if arguments is None else tool,
-            budget=tool.budget if tool and tool.budget else name,
+            budget=_budget_of(name, tool),
             day=at.astimezone(zone).date(),
             customer_id=customer,
             caller=caller_in(*proposal["groups"]),
@@ -87,6 +87,10 @@ def past_calls(calls: QuerySet[ToolCall]) -> Iterator[PastCall]:
             decision=_decision(state, was_edited, decided_at),
             waited=decided_at - at if decided_at else None,
         )
+
+
+def _budget_of(name: str, tool: Tool[Any] | None) -> str:
+    return tool.budget if tool and tool.budget else name
 
 
 def _arguments(tool: Tool[Any], given: Any, is_erased: bool) -> Mapping[str, Any] | None:
@@ -117,7 +121,8 @@ class Trial:
         self._rules: dict[str, list[PolicyRule]] = defaultdict(list)
         for rule in rules:
             self._rules[rule.tool].append(rule)
-        self._has_caps = any(rule.is_capped for own in self._rules.values() for rule in own)
+        capped = (name for name, own in self._rules.items() if any(r.is_capped for r in own))
+        self._capped_budgets = {_budget_of(name, registry.find(name)) for name in capped}
         self._day = date.min
         self._usage: dict[str, Usage] = {}
 
@@ -129,7 +134,7 @@ class Trial:
         if call.day != self._day:
             self._day = call.day
             self._usage.clear()
-        if not self._has_caps:
+        if call.budget not in self._capped_budgets:
             return self._answer(call, call.facts)
         answer = self._answer(call, {**call.facts, **self.counts(call)})
         if (answer[0] if answer else call.ruling).verdict == Verdict.ALLOW:
