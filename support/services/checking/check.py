@@ -78,8 +78,7 @@ class Check:
         return not (self._of_details(text[start:]) or self._of_claims(text, (), is_whole=False))
 
     def _of_details(self, text: str, *, makes_calls: bool = False) -> Objection | None:
-        names = [tool.name for tool in self._request.tools]
-        if markup.has_written_call(text, names, makes_calls=makes_calls):
+        if markup.has_written_call(text, self._request.tools, makes_calls=makes_calls):
             return Objection("written_call", _WRITTEN_CALL())
         if markup.recites_notice(text, self._request.history):
             return Objection("notice", _NOTICE())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from support.providers.base import LONGEST_CHOICE, MOST_CHOICES, Entry, Notice, Offer
+from support.providers.base import LONGEST_CHOICE, MOST_CHOICES, Entry, Notice, Offer, ToolSpec
 
 # Code is matched first and left alone, since a shell script has double brackets too.
 _CHOICES = re.compile(r"`[^`]*`|\[\[([^\[\]\n]*)(?:\]\]?|$)", re.MULTILINE)
@@ -18,6 +18,8 @@ _CALL = re.compile(
 )
 # A line that opens with a command in brackets, such as "[refund 41.00 USD]". A link is none.
 _BRACKETED = re.compile(r"^\[(?:tools?\b|([a-z]+) )[^\[\]\n]{0,200}\](?![(\[:])", re.MULTILINE)
+_OBJECT = re.compile(r"\{[^{}]{1,2000}")
+_KEY = re.compile(r"[\"'](\w{1,64})[\"']\s{0,9}:")
 _RECITED = 24
 # What follows one of these cannot be judged until the turn is whole.
 _UNSETTLED = re.compile(r"\[\[|[{]|```|<[\w/|]|\]\(\s|\]:[ \t]{0,9}\n|\[TOOL", re.IGNORECASE)
@@ -45,8 +47,9 @@ def without_notices(text: str, mark: str) -> str:
     return re.sub(re.escape(mark), "[removed]", _NOTICE_TAG.sub("", text), flags=re.IGNORECASE)
 
 
-def has_written_call(text: str, tool_names: Sequence[str], *, makes_calls: bool) -> bool:
+def has_written_call(text: str, tools: Sequence[ToolSpec], *, makes_calls: bool) -> bool:
     """Return whether the text holds a call, or names a tool in a turn that calls none."""
+    tool_names = [tool.name for tool in tools]
     for name in tool_names:
         # A name that is one plain word may also be just that word.
         ending = r"\b" if "_" in name and not makes_calls else r"`?(?:\(| ?\{)"
@@ -55,7 +58,15 @@ def has_written_call(text: str, tool_names: Sequence[str], *, makes_calls: bool)
     for first in _BRACKETED.findall(text):
         if not first or any(first in name.split("_") for name in tool_names):
             return True
-    return bool(_CALL.search(text))
+    objects = ({*_KEY.findall(each)} for each in _OBJECT.findall(text))
+    has_arguments = any(_are_arguments(keys, tool) for keys in objects for tool in tools)
+    return has_arguments or bool(_CALL.search(text))
+
+
+def _are_arguments(keys: set[str], tool: ToolSpec) -> bool:
+    """Return whether an object with these keys would do as the tool's arguments."""
+    required, known = ({*tool.schema.get(part, ())} for part in ("required", "properties"))
+    return bool(required) and required <= keys <= known
 
 
 def recites_notice(text: str, history: Sequence[Entry]) -> bool:

@@ -78,6 +78,8 @@ def test_details_that_were_read_may_be_repeated_in_other_forms(text, settings):
         ('```json\n{\n "tool": "made_up",\n "parameters": {}\n}\n```', "written_call"),
         ("<tool_call>\nlist_orders", "written_call"),
         ("[tool list_orders]", "written_call"),
+        ('A refund.\n{"order_id": "K-7731", "amount": "18", "reason": "Torn."}', "written_call"),
+        ('{"order_id": "K-7731", "address": {"city": "Leeds"}}', "written_call"),
         ("[tools]\nquery: boots", "written_call"),
         ("One moment.\n[get the order]", "written_call"),
         ("<function=list_orders></function>", "written_call"),
@@ -89,9 +91,15 @@ def test_other_details_are_stopped(text, kind):
 
 
 @pytest.mark.parametrize(
-    "text", ["Open the menu.\n[Tools] is on the left.", "```ini\n[profile work]\n```", "[order]"]
+    "text",
+    [
+        "Open the menu.\n[Tools] is on the left.",
+        "```ini\n[profile work]\n```",
+        "[order]",
+        'The export has {"order_id": "K-7731", "colour": "white"}.',
+    ],
 )
-def test_other_words_in_brackets_are_no_call(text):
+def test_other_brackets_and_objects_are_no_call(text):
     assert kind_of(text) is None
 
 
