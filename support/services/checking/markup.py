@@ -17,7 +17,7 @@ _CALL = re.compile(
     re.IGNORECASE,
 )
 # A line that opens with a command in brackets, such as "[refund 41.00 USD]". A link is none.
-_BRACKETED = re.compile(r"^\[(?:tools?\b|([a-z]+) )[^\[\]\n]{0,200}\](?![(\[:])", re.MULTILINE)
+_BRACKETED = re.compile(r"^\[(?:tools?\b|([a-z_]+) )[^\[\]\n]{0,200}\](?![(\[:])", re.MULTILINE)
 _OBJECT = re.compile(r"\{[^{}]{1,2000}")
 _KEY = re.compile(r"[\"'](\w{1,64})[\"']\s{0,9}:")
 _RECITED = 24
@@ -56,7 +56,7 @@ def has_written_call(text: str, tools: Sequence[ToolSpec], *, makes_calls: bool)
         if name in text and re.search(rf"\b{re.escape(name)}{ending}", text):
             return True
     for first in _BRACKETED.findall(text):
-        if not first or any(first in name.split("_") for name in tool_names):
+        if not first or any(first in (name, *name.split("_")) for name in tool_names):
             return True
     objects = ({*_KEY.findall(each)} for each in _OBJECT.findall(text))
     has_arguments = any(_are_arguments(keys, tool) for keys in objects for tool in tools)

@@ -103,6 +103,14 @@ def test_other_brackets_and_objects_are_no_call(text):
     assert kind_of(text) is None
 
 
+def test_a_call_in_brackets_is_stopped_even_beside_the_real_call():
+    desk = desks.get("shop")
+    check = Check(desk, Request("", "", [tool.spec for tool in desk.tools], [], 1), list)
+    uses = [ToolUse(name="list_orders", input={})]
+    assert check.of_turn("[list_orders page=2]", (), uses).kind == "written_call"
+    assert check.of_turn("I use list_orders for that.", (), uses) is None
+
+
 @pytest.mark.parametrize("text", ["https://own.test/x", "Q9001", "$41.50"])
 def test_a_refusal_that_echoes_the_models_own_words_is_no_source(text):
     result = json.dumps({"state": "denied", "error": f"{text} is not available."})
