@@ -5,8 +5,8 @@ UV := $(shell uv --version >/dev/null 2>&1 && command -v uv || echo .tools/bin/u
 FETCH_UV := $(filter .tools/bin/uv,$(UV))
 DEV := "$(UV)" run --locked --all-extras
 
-# Four even on two cores, because many tests spend their time waiting for a server.
-WORKERS ?= 4
+# One more than two cores can keep busy, because some tests wait for a server.
+WORKERS ?= 3
 PYTEST := $(DEV) pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 
 export UV_PROJECT_ENVIRONMENT := .venv

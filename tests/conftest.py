@@ -35,13 +35,15 @@ SLOW = (
     "tests/runtime/process/",
     "tests/surface/test_processes.py",
     "tests/evaluation/test_evaluate.py",
+    "tests/upgrade/test_new_tools.py",
+    "tests/evaluation/test_comparing.py",
     "tests/evaluation/test_capture.py",
     "tests/desks/library/test_library.py",
     "tests/channels/slack/test_restart.py",
     "tests/test_packaging.py",
 )
 # The longest of the others.
-EARLY = ("tests/evaluation/", "tests/tools/", "tests/upgrade/")
+EARLY = ("tests/evaluation/", "tests/tools/", "tests/upgrade/", "tests/reports/test_history.py")
 
 
 def pytest_itemcollected(item):
