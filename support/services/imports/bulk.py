@@ -28,8 +28,10 @@ def analyse(*models: type[Model]) -> None:
     """Have PostgreSQL measure tables that an import has filled, so that it uses their indexes."""
     database = connections[DEFAULT_DB_ALIAS]
     if database.vendor == "postgresql":
+        tables = ", ".join(model._meta.db_table for model in models)
         with database.cursor() as cursor:
-            cursor.execute(f"ANALYZE {', '.join(model._meta.db_table for model in models)}")
+            # Waiting for a table that autovacuum holds could time out, and fail the import.
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {tables}")
 
 
 def insert(
