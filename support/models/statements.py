@@ -10,7 +10,6 @@ from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import Any, LiteralString, TypeVar
 
-from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper as Database
 from django.db.models import (
@@ -91,27 +90,24 @@ def fetch(sql: str, *params: object) -> list[tuple[Any, ...]]:
 def _run(database: Database, sql: str, params: Sequence[object]) -> list[tuple[Any, ...]]:
     """Run the statement, and return its records if it has any."""
     try:
-        # psycopg does not keep the text of a prepared statement, so Django could not log it.
-        if database.vendor != "postgresql" or _is_observed(database):
-            cursor = database.cursor()
-            cursor.execute(sql, _bound(params))
-            return cursor.cursor.fetchall() if cursor.cursor.description else []
-        if database.connection is None:
-            database.ensure_connection()
-        database.validate_no_broken_transaction()
-        return prepared.run(database.connection, sql, params)
+        if statements := _prepared_on(database):
+            database.validate_no_broken_transaction()
+            return statements.run(sql, params)
+        cursor = database.cursor()
+        cursor.execute(sql, _bound(params))
+        return cursor.cursor.fetchall() if cursor.cursor.description else []
     except Exception:
         with database.wrap_database_errors:
             raise
 
 
-def _is_observed(database: Database) -> bool:
-    return bool(database.force_debug_cursor or database.execute_wrappers or _is_debugging())
-
-
-@cache
-def _is_debugging() -> bool:
-    return settings.DEBUG
+def _prepared_on(database: Database) -> prepared.Statements | None:
+    # Django can log or wrap only a query that goes through its own cursor.
+    if database.vendor != "postgresql" or database.queries_logged or database.execute_wrappers:
+        return None
+    if database.connection is None:
+        database.ensure_connection()
+    return prepared.on(database.connection)
 
 
 @cache
