@@ -1,16 +1,19 @@
 """Reads and writes of whole rows, for the queries that every hop makes.
 
 The ORM builds a query's SQL anew each time, at several times the cost of running it. These build
-it once, and leave values to Django's fields. They send no signals. Elsewhere, use the ORM.
+it once, and send no signals. Django's fields convert all values but plain JSON. Elsewhere, use the
+ORM.
 """
 
 import json
+import threading
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import Any, LiteralString, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper as Database
 from django.db.models import (
     BooleanField,
@@ -31,11 +34,33 @@ from support.models.fields import PhraseField
 Row = TypeVar("Row", bound=Model)
 
 
+class _Transaction(threading.local):
+    database: Database | None = None
+
+
+_open = _Transaction()
+
+
+@contextmanager
+def atomic() -> Iterator[None]:
+    """As `transaction.atomic`, but its statements skip Django's slow lookup of the connection."""
+    outer, _open.database = _open.database, _database()
+    try:
+        with transaction.atomic():
+            yield
+    finally:
+        _open.database = outer
+
+
+def _database() -> Database:
+    return _open.database or connections[DEFAULT_DB_ALIAS]
+
+
 def select(
     model: type[Row], where: LiteralString, *params: object, lock: bool = False
 ) -> list[Row]:
     """Return the matching rows in the model's order. `lock` locks them for update."""
-    database, sql = connections[DEFAULT_DB_ALIAS], _select_sql(model, where)
+    database, sql = _database(), _select_sql(model, where)
     if lock and database.features.has_select_for_update:
         sql += " FOR NO KEY UPDATE"
     return _rows(database, model, _run(database, sql, params))
@@ -63,7 +88,7 @@ def create(model: type[Row], /, **values: Any) -> Row:
 
 
 def insert(row: Row) -> Row:
-    database = connections[DEFAULT_DB_ALIAS]
+    database = _database()
     sql, names = _insert_sql(type(row), has_key=row.pk is not None)
     [(pk,)] = _run(database, sql, _values(database, row, names))
     if row.pk is None:
@@ -74,17 +99,17 @@ def insert(row: Row) -> Row:
 
 def update(row: Model, names: Iterable[str] | None = None) -> None:
     """Writes the named columns, or all but the key."""
-    database = connections[DEFAULT_DB_ALIAS]
+    database = _database()
     sql, written = _update_sql(type(row), tuple(_fields(type(row)) if names is None else names))
     _run(database, sql, _values(database, row, written))
 
 
 def execute(sql: str, *params: object) -> None:
-    _run(connections[DEFAULT_DB_ALIAS], sql, params)
+    _run(_database(), sql, params)
 
 
 def fetch(sql: str, *params: object) -> list[tuple[Any, ...]]:
-    return _run(connections[DEFAULT_DB_ALIAS], sql, params)
+    return _run(_database(), sql, params)
 
 
 def _run(database: Database, sql: str, params: Sequence[object]) -> list[tuple[Any, ...]]:
@@ -122,7 +147,7 @@ def _with_fixed_type(field: Any) -> str:
     PostgreSQL refuses to run a prepared statement whose result has changed its type, so without
     the cast a migration that alters a column would break running servers.
     """
-    database = connections[DEFAULT_DB_ALIAS]
+    database = _database()
     if database.vendor != "postgresql":
         return f'"{field.attname}"'
     return f'"{field.attname}"::{field.cast_db_type(database).partition("(")[0]}'
@@ -130,7 +155,7 @@ def _with_fixed_type(field: Any) -> str:
 
 def rows_of(model: type[Row], records: Iterable[Sequence[Any]]) -> list[Row]:
     """Return a model instance for each record. A record starts with `columns(model)`."""
-    return _rows(connections[DEFAULT_DB_ALIAS], model, records)
+    return _rows(_database(), model, records)
 
 
 def _rows(database: Database, model: type[Row], records: Iterable[Sequence[Any]]) -> list[Row]:
@@ -168,14 +193,18 @@ def _values(database: Database, row: Model, names: tuple[str, ...]) -> list[Any]
 def _preparers(model: type[Model], names: tuple[str, ...]) -> list[tuple[int, Any]]:
     """Return the position and converter of each value that the driver cannot take as it is."""
     plain: tuple[type, ...] = (CharField, TextField, IntegerField, BooleanField, ForeignKey)
-    if connections[DEFAULT_DB_ALIAS].vendor == "postgresql":
+    if _database().vendor == "postgresql":
         plain += (DateTimeField, UUIDField)
     fields = enumerate(map(_fields(model).__getitem__, names))
     return [
-        (n, _to_json if isinstance(field, JSONField) else field.get_db_prep_save)
+        (n, _to_json if _is_plain_json(field) else field.get_db_prep_save)
         for n, field in fields
         if not isinstance(field, plain)
     ]
+
+
+def _is_plain_json(field: Any) -> bool:
+    return type(field) is JSONField and field.encoder is None and field.decoder is None
 
 
 def _to_json(value: object, database: Database) -> str:
@@ -213,9 +242,9 @@ def _converters(model: type[Model]) -> list[tuple[int, Any, Any]]:
 
 
 def _converters_of(source: Any) -> list[Any]:
-    if isinstance(source.field, JSONField):
+    if _is_plain_json(source.field):
         return [_from_json]
-    database = connections[DEFAULT_DB_ALIAS]
+    database = _database()
     return [*database.ops.get_db_converters(source), *source.get_db_converters(database)]
 
 

@@ -85,12 +85,6 @@ class Answered:
     text: str
     objection: Objection | None = None
 
-    @property
-    def ran_out_writing_calls(self) -> bool:
-        """Whether it was cut off in calls written as text, which more tokens would not mend."""
-        is_written = self.objection is not None and self.objection.kind == "written_call"
-        return is_written and self.reply.stop is Stop.CUT_OFF
-
 
 @dataclass(frozen=True)
 class ModelDown:
@@ -148,9 +142,19 @@ def ask(
     text, offer = markup.split(text, hop.mark)
     uses = [part for part in reply.parts if isinstance(part, ToolUse)]
     objection = check.of_turn(text, offer.choices if offer else (), uses)
+    if objection and not _is_worth_correcting(reply, objection):
+        objection = None
     if objection and offer:
         text = f"{text}\n\n{' | '.join(offer.choices)}"
     return Answered(replace(reply, offer=None if uses else offer), measures, text, objection)
+
+
+def _is_worth_correcting(reply: Reply, objection: Objection) -> bool:
+    """Return whether to tell the model of the objection, as opposed to dropping a broken turn."""
+    stop = stop_of(reply)
+    if stop is Stop.CUT_OFF:
+        return objection.kind == "written_call"  # More tokens would only give more such calls.
+    return stop in (Stop.REPLY, Stop.TOOL_USE, Stop.PAUSE)
 
 
 def _provider_for(history: Sequence[Entry]) -> Provider:
@@ -201,13 +205,12 @@ class Hops:
 
     def record(self, run: SupportRun, answered: Answered) -> None:
         """Store the model's turn and act on it. This is everything that can follow a hop."""
-        reply, text = answered.reply, answered.text
+        reply, text, objection = answered.reply, answered.text, answered.objection
         uses = [part for part in reply.parts if isinstance(part, ToolUse)]
         stop = stop_of(reply)
         keep = run.awaits_model and (
             stop in (Stop.TOOL_USE, Stop.PAUSE) or (stop is Stop.REPLY and bool(text))
         )
-        objection = answered.objection if keep or answered.ran_out_writing_calls else None
         turn = self.history.add_reply(run, reply, keep=keep and not objection, **answered.measures)
         if not run.awaits_model:
             return  # Staff took over while the model was writing.

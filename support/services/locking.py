@@ -58,7 +58,7 @@ def writer_queue() -> Iterator[None]:
 @contextmanager
 def locked(run_id: RunId, *, lease_token: str | None = None) -> Iterator[SupportRun]:
     """Yields the run as it is now, and saves whatever is assigned to it."""
-    with writer_queue(), transaction.atomic():
+    with writer_queue(), statements.atomic():
         records = live.change(parse_id(run_id), _LOCK + statements.columns(SupportRun))
         if not records:
             raise NotFound(gettext("There is no such conversation."))
@@ -100,7 +100,7 @@ def allow_long_transaction() -> None:
 def created(run: SupportRun) -> Iterator[SupportRun]:
     """As `locked`, for a new run. Nobody else can see it yet, so it needs no lock."""
     run.revision = 1
-    with writer_queue(), transaction.atomic():
+    with writer_queue(), statements.atomic():
         yield run
         statements.insert(run)  # Last, and so only once: references are checked at the commit.
 

@@ -18,7 +18,7 @@ from support.guardrail import FOLLOWS_CHANGE, Caller, Gate, PolicyRule, Verdict
 from support.models import ToolCall
 from support.services.erasure import ERASED
 from support.services.policy import photos
-from support.services.policy.caps import Usage
+from support.services.policy.caps import Usage, budget_of
 from support.tools import Tool, registry
 
 StaffDecision = Literal["approved", "edited", "declined"]
@@ -75,7 +75,7 @@ def past_calls(calls: QuerySet[ToolCall]) -> Iterator[PastCall]:
             id=pk,
             name=name,
             tool=None if arguments is None else tool,
-            budget=_budget_of(name, tool),
+            budget=budget_of(name, tool),
             day=at.astimezone(zone).date(),
             customer_id=customer,
             caller=caller_in(*proposal["groups"]),
@@ -87,10 +87,6 @@ def past_calls(calls: QuerySet[ToolCall]) -> Iterator[PastCall]:
             decision=_decision(state, was_edited, decided_at),
             waited=decided_at - at if decided_at else None,
         )
-
-
-def _budget_of(name: str, tool: Tool[Any] | None) -> str:
-    return tool.budget if tool and tool.budget else name
 
 
 def _arguments(tool: Tool[Any], given: Any, is_erased: bool) -> Mapping[str, Any] | None:
@@ -122,7 +118,7 @@ class Trial:
         for rule in rules:
             self._rules[rule.tool].append(rule)
         capped = (name for name, own in self._rules.items() if any(r.is_capped for r in own))
-        self._capped_budgets = {_budget_of(name, registry.find(name)) for name in capped}
+        self._capped_budgets = {budget_of(name, registry.find(name)) for name in capped}
         self._day = date.min
         self._usage: dict[str, Usage] = {}
 

@@ -139,7 +139,7 @@ class _Preparation:
         reply, stop, prepared = answered.reply, hops.stop_of(answered.reply), self._prepared
         if stop in _UNFINISHED:
             return self._give_up(_UNFINISHED[stop])
-        if stop in (Stop.CUT_OFF, Stop.MALFORMED) and not answered.ran_out_writing_calls:
+        if stop in (Stop.CUT_OFF, Stop.MALFORMED) and not answered.objection:
             is_second, self._was_broken = self._was_broken, True
             return is_second and self._give_up("The model's answer was cut off or malformed twice.")
         if why := answered.objection:

@@ -26,7 +26,7 @@ from support.guardrail import (
     money_of,
 )
 from support.models import ToolCall, statements
-from support.tools import registry
+from support.tools import Tool, registry
 
 Money = tuple[Decimal, str]
 # The id of no customer, for asking how a day stands for someone who has had nothing.
@@ -99,13 +99,17 @@ def usage_on(day: datetime, tool_name: str, calls: QuerySet[ToolCall]) -> Usage:
         proposal__verdict=Verdict.ALLOW,
         created_at__gte=midnight,
     )
-    tool = registry.find(tool_name)
-    usage = Usage(tool.budget if tool and tool.budget else tool_name)
+    usage = Usage(budget_of(tool_name, registry.find(tool_name)))
     rows = allowed.order_by().values_list("name", "run__customer_id", "proposal__facts")
     for name, customer_id, recorded in rows:
         if FOLLOWS_CHANGE not in recorded:  # The refund of a change was counted with that change.
             usage.add(name, customer_id, money_of(recorded))
     return usage
+
+
+def budget_of(name: str, tool: Tool[Any] | None) -> str:
+    """Return the budget that this tool's calls count against, which by default is its own."""
+    return tool.budget if tool and tool.budget else name
 
 
 def _take_turns() -> None:

@@ -55,7 +55,10 @@ def rules_for(tool_name: str | None = None) -> list[PolicyRule]:
 
 @lru_cache(maxsize=1024)
 def _from_record(record: tuple[Any, ...]) -> PolicyRule:
-    """The record is read afresh for each judgement, so an edited rule is never found here."""
+    """The record is read afresh for each judgement, so an edited rule is never found here.
+
+    Judgements share the result, so its conditions must not be changed.
+    """
     [row] = statements.rows_of(Rule, [record])
     return _rule(row, *record[-2:])
 

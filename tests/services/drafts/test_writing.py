@@ -1,5 +1,6 @@
 """What happens between a message and a draft that is ready."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -192,3 +193,11 @@ def test_staff_ask_for_a_draft_in_any_handoff_and_it_goes_as_their_message(shop,
     heard = " ".join(notice.text for notice in model.notices)
     assert reply.text in heard
     assert call.summary in heard
+
+
+def test_calls_written_as_text_until_the_tokens_run_out_are_corrected(drafting, language_model):
+    endless = replace(say('{"name": "get_order", "arguments": {}}\n' * 9), stop=Stop.CUT_OFF)
+    language_model.will(endless, say("Which order is it?"))
+    assert drafted(drafting.cus_1).text == "Which order is it?"
+    [correction] = [n.text for n in language_model.notices if n.topic == "correction"]
+    assert "written as text" in correction
