@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import psycopg
+from psycopg import abc
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.errors import error_from_result
-from psycopg.pq import ExecStatus, Format, TransactionStatus
+from psycopg.pq import ExecStatus, Format, TransactionStatus, error_message
 
 _MOMENT = psycopg.adapters.types["timestamptz"].oid
 _MOMENT_LOADER: Any = psycopg.adapters.get_loader(_MOMENT, Format.TEXT)
@@ -43,7 +44,7 @@ class Statements:
         # If psycopg prepared any of its own, it would drop ours with them at each rollback.
         connection.prepare_threshold = None
         self._connection, self._pgconn = connection, connection.pgconn
-        self._converters: dict[str, Transformer] = {}
+        self._converters: dict[str, abc.Transformer] = {}
         # The server's name for each statement, by its SQL and the types of its parameters.
         self._names: dict[tuple[str, tuple[int, ...]], bytes] = {}
 
@@ -64,7 +65,7 @@ class Statements:
             converter.set_pgresult(result, set_loaders=converter.pgresult is None)
             return converter.load_rows(0, result.ntuples, tuple)
 
-    def _new_converter(self, sql: str) -> Transformer:
+    def _new_converter(self, sql: str) -> abc.Transformer:
         context = self._connection.cursor()
         # Sessions are in UTC, so psycopg's compiled loader gives what Django's slow one would.
         context.adapters.register_loader(_MOMENT, _MOMENT_LOADER)
@@ -80,5 +81,5 @@ class Statements:
         if result.status != _FAILED:
             return result
         if self._connection.closed:
-            raise psycopg.OperationalError(result.get_error_message())
+            raise psycopg.OperationalError(error_message(result))
         raise error_from_result(result, self._connection.info.encoding)

@@ -98,6 +98,12 @@ def test_a_typed_request_is_filed_once_it_is_accepted(shop, messages, filed):
     assert talk.filed == filed
 
 
+def test_an_admin_has_a_colleagues_link_sent_at_once(shop):
+    talk = Talk(shop.it_admin, f"Reset the password for {OWN}")
+    assert talk.calls.get(name="reset_password").state == "succeeded"
+    assert PasswordLink.objects.get().user == shop.employee
+
+
 def test_a_found_laptop_becomes_a_ticket_and_no_password_is_reset(shop):
     Talk(shop.employee, "I found my laptop, please unlock it", "yes")
     assert (Ticket.objects.get().title, PasswordLink.objects.count()) == ("Unlock LT-100", 0)
