@@ -51,6 +51,16 @@ class Proof(StrEnum):
     SIGN_IN = "sign_in"
 
 
+# Each completes "The person is identified by".
+PROOFS_IN_WORDS = {
+    Proof.NONE: "nothing (a visitor)",
+    Proof.EMAIL: "their email",
+    Proof.CODE: "an emailed code",
+    Proof.SLACK: "Slack",
+    Proof.SIGN_IN: "signing in",
+}
+
+
 class Risk(StrEnum):
     READ = "read"
     WRITE = "write"

@@ -110,6 +110,8 @@ class Fact:
     is_harmless: bool = False
     # It adds this call's amount to earlier ones, so a suggested rule limits it too.
     is_running_total: bool = False
+    # A call's amount is no more than this, so a rule that limits it limits the amount too.
+    bounds_amount: bool = False
 
 
 class _EveryDesk:

@@ -20,8 +20,10 @@ FACTS = {
     "amount": Fact(gettext_noop("Amount"), Decimal, is_harmless=True),
     "currency": Fact(gettext_noop("Currency"), str, is_harmless=True),
     "order_status": Fact(gettext_noop("Status of the order"), Order.Status, is_harmless=True),
-    "order_total": Fact(gettext_noop("Total of the order"), Decimal, is_harmless=True),
-    "paid": Fact(gettext_noop("Paid"), Decimal, is_harmless=True),
+    "order_total": Fact(
+        gettext_noop("Total of the order"), Decimal, is_harmless=True, bounds_amount=True
+    ),
+    "paid": Fact(gettext_noop("Paid"), Decimal, is_harmless=True, bounds_amount=True),
     "disputed": Fact(gettext_noop("Disputed"), Decimal, is_harmless=True),
     "refunded": Fact(gettext_noop("Refunded before"), Decimal, is_harmless=True),
     "refunded_with_this": Fact(

@@ -141,6 +141,8 @@ class Check:
         # Most clauses claim nothing, and so need no query for the run's calls.
         if sum(clause.claims().values()) < weighing.UNLIKELY:
             return {}
+        if deeds.names_undeclared_call(self._deeds, clause.words):
+            clause = clause.as_action()
         at_hand = {deed.action for deed in self._deeds if deed.action}
         return clause.claims({action for action in at_hand if not action.is_finding})
 

@@ -102,6 +102,13 @@ def _believed(text: str, reader: Reader) -> Iterator[Deed]:
                     yield Deed(claim.action, NEEDS[claim.mood], sentence)
 
 
+def names_undeclared_call(deeds: Sequence[Deed], words: Sequence[str]) -> bool:
+    """Return whether the words are about a call whose tool the classifiers have no examples of."""
+    stems = grammar.stems(words)
+    calls = (deed for deed in deeds if deed.is_call and deed.action is None)
+    return any(len(stems & _terms_in(call.about)) > 1 for call in calls)
+
+
 def bear_out(deeds: Sequence[Deed], claim: Claim) -> bool:
     """Return whether the deeds that the claim is about have come as far as it says."""
     meant = _meant(deeds, claim)

@@ -3,7 +3,7 @@
 import random
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache
 from itertools import cycle, islice
@@ -91,6 +91,13 @@ class Clause:
     @property
     def mood(self) -> Mood:
         return max(self.moods, key=self.moods.__getitem__)
+
+    def as_action(self) -> "Clause":
+        """Return the clause as telling of some action, where it seemed only to report or look."""
+        topics = dict(self.topics)
+        harmless = topics.pop(examples.REPORTING, 0) + topics.pop(examples.LOOKING, 0)
+        topics[examples.SOMETHING_ELSE] += harmless
+        return replace(self, topics=topics)
 
     def claims(self, at_hand: Collection[Action | None] = ()) -> dict[Claim, float]:
         """Return the probability of each claim that the clause may make."""

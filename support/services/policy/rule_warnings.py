@@ -28,8 +28,6 @@ from support.tools.handoff import HandoffToHuman
 # These keep the search for unreachable rules quick in a file of thousands.
 MOST_COMPARED = 200
 MOST_CASES = 32
-# No call gives back more than any of these.
-_ABOVE_THE_AMOUNT = ("amount", "refunded_with_this", "order_total", "paid")
 
 # A condition: which value it tests, and what it wants of it.
 Condition = tuple[tuple[str, str], Any]
@@ -91,10 +89,12 @@ def _held_by_refunds(rules: Sequence[PolicyRule]) -> Iterator[str]:
 
 def _limits_money(rule: PolicyRule) -> bool:
     """Return whether a day's money has a limit. A count gives one only if each amount has one."""
+    facts = tool.facts if (tool := registry.find(rule.tool)) else {}
+    bounds = [name for name, fact in facts.items() if fact.bounds_amount or fact.is_running_total]
     has_largest = any(
         all(not isinstance(each, dict) or each.keys() & UPPER for each in _options(want))
         for (_, name), want in _conditions(rule)
-        if name in _ABOVE_THE_AMOUNT
+        if name in ("amount", *bounds)
     )
     return rule.caps_money or (rule.caps_calls and has_largest)
 

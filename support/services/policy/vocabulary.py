@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from support.guardrail import IDENTIFIED_BY, PolicyRule, Proof, number_in
+from support.guardrail import IDENTIFIED_BY, PROOFS_IN_WORDS, PolicyRule, number_in
 from support.services.policy import conditions
 from support.tools import Tool, schemas
 
@@ -17,13 +17,6 @@ _OF_EVERY_CALL = {
     "has_photo": "The person has sent a photo",
     "read_others_text": "The agent has read other people's text",
     IDENTIFIED_BY: "The person is identified by",
-}
-_PROOFS = {
-    Proof.NONE: "nothing (a visitor)",
-    Proof.EMAIL: "their email",
-    Proof.CODE: "an emailed code",
-    Proof.SLACK: "Slack",
-    Proof.SIGN_IN: "signing in",
 }
 
 
@@ -121,7 +114,7 @@ def _facts(tool: Tool[Any], facts: Mapping[str, conditions.Schema]) -> list[Subj
     for name, schema in facts.items():
         kind, choices = _kind(schema, schema.get("$defs"))
         if name == IDENTIFIED_BY:
-            choices = tuple((proof.value, words) for proof, words in _PROOFS.items())
+            choices = tuple((proof.value, words) for proof, words in PROOFS_IN_WORDS.items())
         label = labels.get(name) or label_of(name)
         subjects.append(Subject(f"{FACTS}.{name}", label, kind, choices, name != CURRENCY))
     return subjects

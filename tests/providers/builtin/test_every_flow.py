@@ -14,6 +14,14 @@ NONSENSE = ["asdf qwer", "?", "🙂", "purple monkey dishwasher", "0", "yes no m
 REFUSALS = ["no", "never mind", "no thanks", "stop", "actually forget it", "No, leave it"]
 CORRECTIONS = ["Go back", "go back please", "sorry I meant B201", "only 1", "yes but half", "XL"]
 CONTROLS = {PERSON, "Go back", "Something else", "No, leave it", "Another system"}
+# A desk may list other tools, which only a language model uses.
+GUIDED_TOOLS = {
+    *("list_orders", "get_order", "search_products", "get_product", "issue_refund", "cancel_order"),
+    *("change_shipping_address", "change_default_address", "change_items", "return_items"),
+    *("exchange_items", "list_my_it_records", "list_systems", "reset_password", "provision_access"),
+    *("run_device_diagnostic", "execute_remote_command", "create_support_ticket", "end_sessions"),
+    *("check_ticket_status", "reply_to_ticket", "unlock_account", "reset_second_factors"),
+}
 # For each flow, who walks it, and the choices or text that lead to its end.
 PATHS = {
     "track": ("cus_2", "B203"),
@@ -95,7 +103,7 @@ def test_at_each_step_nothing_is_filed_unaccepted_and_a_person_is_one_step_away(
     assert not talk.calls.filter(state__in=["denied", "failed"]).exists()
 
 
-def test_the_flows_use_every_tool_of_both_desks(shop):
+def test_the_flows_use_every_tool_that_the_guide_knows(shop):
     used = set()
     for name, (speaker, *path) in PATHS.items():
         talk = Talk(getattr(shop, speaker))
@@ -109,4 +117,4 @@ def test_the_flows_use_every_tool_of_both_desks(shop):
             used |= set(talk.calls.values_list("name", flat=True))
     talk = Talk(shop.cus_2, "hello", "change the apron in B201 to an L, I have grown", "yes")
     used |= set(talk.calls.values_list("name", flat=True))
-    assert used >= {tool.name for name in ("shop", "it") for tool in desks.get(name).tools}
+    assert used >= GUIDED_TOOLS

@@ -198,6 +198,22 @@ def test_an_added_tool_needs_to_declare_nothing():
     assert not passes(ended, history=read("get_subscription", status="active"))
 
 
+@pytest.mark.parametrize(
+    "done",
+    [
+        "Your gift note has been added.",
+        "The gift note was added to order K770.",
+        "The note has been attached to your order.",
+    ],
+)
+def test_a_claim_of_an_added_tool_is_not_taken_for_a_report(done):
+    summary = "Add a gift note to order K770"
+    waiting = call("add_gift_note", "pending", summary)
+    assert not passes(done, waiting)
+    assert passes(done, call("add_gift_note", "succeeded", summary))
+    assert passes("Order K770 was delivered, and the gift note has not been added yet.", waiting)
+
+
 def test_a_third_desk_needs_to_declare_nothing():
     needed = ("label", "in_words", "approvers", "prompt", "welcome", "article_audience")
     desk = Desk(name="library", permission=None, tools=[], **dict.fromkeys(needed, ""))
