@@ -1,23 +1,29 @@
-"""Follows docs/tools.md, running the two modules that it shows."""
+"""Follows docs/tools.md, running the modules that it shows."""
 
 import re
 import sys
+import textwrap
 
 import pytest
 
+from accounts import roles
 from support import tools
-from support.models import AddedTool, Rule
+from support.desks import registry as desks
+from support.guardrail import PolicyRule, Verdict
+from support.models import AddedTool, Handoff, Rule
 from support.services import added_tools
+from support.services.policy import rulebook
 from support.tools import added
 from tests.admin.pages import fresh, listing, post
 from tests.desks.it.steps import after_waiting, answer
 from tests.fakes.server import FakeServer, HttpResponse, json_response
+from tests.helpers import approve, send, states
 from tests.processes import ROOT
 from tests.scripted import use
 from tests.tools.steps import allow, calls_made, let_run, offered
 
 PAGE = (ROOT / "docs/tools.md").read_text()
-MODULE, KEYCARDS = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+MODULE, KEYCARDS, REPAIRS = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 
 
 class Bookings(FakeServer):
@@ -128,6 +134,22 @@ def test_the_second_example_asks_staff_about_a_restricted_floor(shop, model, key
     [call] = calls_made(model, shop.employee, use("order_keycard", floor=-1))
 
     assert (call.state, call.facts["is_restricted"], keycards.requests) == ("pending", True, [])
+
+
+def test_the_tool_for_a_shipped_desk(shop, model, monkeypatch):
+    module = {"__name__": __name__}
+    exec(textwrap.dedent(REPAIRS), module)
+    desk, repair = desks.get("shop"), module["StartRepair"]()
+    repair.desks = ("shop",)
+    monkeypatch.setitem(vars(desk), "tools", [*desk.tools, repair])
+    rule = PolicyRule("Repairs", 30, repair.name, Verdict.ASK, approver_group=roles.AGENTS)
+    rulebook.to_row(rule).save()
+
+    model.will(use("start_repair", order_id="B201"), use("start_repair", order_id="A100"))
+    outcome = send(shop.cus_1)
+    assert states(outcome) == ["denied", "pending"]
+    assert "Our staff will arrange the repair." in approve(shop.staff_1, outcome).reply
+    assert Handoff.objects.get().summary == "Approved, for you to arrange: Repair order A100."
 
 
 def test_the_page_describes_all_that_a_tool_can_use():
