@@ -15,7 +15,8 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from benchmarks.run import fake_model, throwaway_postgres
 from tests.processes import ROOT, Installation, scratch_database
 
-ROUNDS, BATCH = 30, 10
+# Turns are short, because a shared machine changes its speed from one second to the next.
+ROUNDS, BATCH = 150, 3
 
 # It uses only what every release has, and answers each line of input with the cost of two
 # batches: one without the work that keeps replies to the records, and one with it.
