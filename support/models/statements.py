@@ -36,6 +36,7 @@ Row = TypeVar("Row", bound=Model)
 
 class _Transaction(threading.local):
     database: Database | None = None
+    statements: prepared.Statements | None = None
 
 
 _open = _Transaction()
@@ -43,13 +44,19 @@ _open = _Transaction()
 
 @contextmanager
 def atomic() -> Iterator[None]:
-    """As `transaction.atomic`, but its statements skip Django's slow lookup of the connection."""
-    outer, _open.database = _open.database, _database()
-    try:
-        with transaction.atomic():
+    """As `transaction.atomic`, but looks the connection up once for all of its statements."""
+    outer, database = (_open.database, _open.statements), _database()
+    with transaction.atomic():
+        with database.wrap_database_errors:
+            _open.database, _open.statements = database, _prepared_on(database)
+        try:
             yield
-    finally:
-        _open.database = outer
+        finally:
+            _open.database, _open.statements = outer
+
+
+def is_postgresql() -> bool:
+    return _database().vendor == "postgresql"
 
 
 def _database() -> Database:
@@ -115,7 +122,7 @@ def fetch(sql: str, *params: object) -> list[tuple[Any, ...]]:
 def _run(database: Database, sql: str, params: Sequence[object]) -> list[tuple[Any, ...]]:
     """Run the statement, and return its records if it has any."""
     try:
-        if statements := _prepared_on(database):
+        if statements := _open.statements or _prepared_on(database):
             database.validate_no_broken_transaction()
             return statements.run(sql, params)
         cursor = database.cursor()

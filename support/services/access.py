@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from django.contrib.auth.models import Permission
 from django.contrib.contenttypes.models import ContentType
-from django.db import connection
 from django.utils.translation import gettext
 
 from accounts import roles
@@ -74,7 +73,7 @@ def install_desk_permissions() -> None:
 
 def lock_person(user_id: int) -> None:
     """Lock the person's row until the transaction ends. SQLite has one writer anyway."""
-    if connection.vendor == "postgresql":
+    if statements.is_postgresql():
         statements.execute("SELECT 1 FROM accounts_user WHERE id = %s FOR NO KEY UPDATE", user_id)
 
 

@@ -135,7 +135,7 @@ hub = _Hub()
 
 def change(run_id: uuid.UUID, update: str) -> list[tuple[Any, ...]]:
     """Runs an UPDATE of the run that ends with RETURNING. Pages hear if the transaction commits."""
-    if connection.vendor == "postgresql":
+    if statements.is_postgresql():
         return statements.fetch(f"{update}, pg_notify(%s, %s)", run_id, _CHANNEL, run_id.hex)
     transaction.on_commit(lambda: hub.deliver(run_id.hex))
     return statements.fetch(update, run_id)

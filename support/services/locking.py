@@ -35,6 +35,8 @@ class LeaseLost(Exception):
 
 
 def parse_id(run_id: RunId) -> uuid.UUID:
+    if isinstance(run_id, uuid.UUID):
+        return run_id
     try:
         return uuid.UUID(str(run_id))
     except ValueError:
