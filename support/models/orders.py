@@ -12,6 +12,12 @@ from support.models import statements
 from support.models.fields import money_field, one_of
 from support.models.refunds import Refund
 
+# Most orders have no refund, and the last column saves a query for them.
+_PAYMENTS = """
+    SELECT {}, EXISTS (SELECT 1 FROM support_refund r WHERE r.order_id = p.order_id)
+      FROM support_payment p WHERE order_id = %s AND NOT is_void ORDER BY paid_at, id
+"""
+
 
 class OrderStatus(models.TextChoices):
     PROCESSING = "processing"
@@ -130,8 +136,10 @@ class Order(models.Model):
         return self.number
 
     def ledger(self) -> "Ledger":
-        payments = statements.select(Payment, "order_id = %s AND NOT is_void", self.pk)
-        refunds = statements.select(Refund, "order_id = %s", self.pk)
+        records = statements.fetch(_PAYMENTS.format(statements.columns(Payment)), self.pk)
+        payments = statements.rows_of(Payment, records)
+        is_unrefunded = records and not records[0][-1]
+        refunds = [] if is_unrefunded else statements.select(Refund, "order_id = %s", self.pk)
         for refund in refunds:
             refund.order = self
         return Ledger(self, payments, refunds)

@@ -61,7 +61,7 @@ class Statements:
             result = self._checked(pgconn.exec_prepared(name, values, converter.formats))
             if not result.ntuples:
                 return []
-            # A statement's columns never change, so their loaders are chosen only once.
+            # No statement's column types depend on its values, so loaders are chosen only once.
             converter.set_pgresult(result, set_loaders=converter.pgresult is None)
             return converter.load_rows(0, result.ntuples, tuple)
 

@@ -137,6 +137,7 @@ def _prepared_on(database: Database) -> prepared.Statements | None:
     # Django can log or wrap only a query that goes through its own cursor.
     if database.vendor != "postgresql" or database.queries_logged or database.execute_wrappers:
         return None
+    database.validate_thread_sharing()
     if database.connection is None:
         database.ensure_connection()
     return prepared.on(database.connection)

@@ -1,18 +1,22 @@
 """Prepared statements behave as Django's cursors do."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from decimal import Decimal
 
 import psycopg
 import pytest
 from django.db import (
+    DatabaseError,
     DataError,
     IntegrityError,
     OperationalError,
     ProgrammingError,
     connection,
+    connections,
     transaction,
 )
+from django.db.transaction import TransactionManagementError
 
 from support.models import Controls, prepared, statements
 
@@ -84,6 +88,24 @@ def test_a_lost_connection_is_an_operational_error(other_session):
             statements.fetch("SELECT pg_backend_pid()")
     connection.close()
     assert statements.fetch("SELECT pg_backend_pid()") != [(pid,)]
+
+
+def test_a_connection_that_went_back_to_the_pool_is_not_used_again():
+    with statements.atomic():
+        connection.close()
+        with pytest.raises(TransactionManagementError):
+            statements.execute(SPEND, 1)
+
+
+def test_a_thread_cannot_use_a_connection_that_is_no_longer_lent_to_it():
+    lent = connections["default"]
+
+    def use():
+        connections["default"] = lent
+        statements.execute(SPEND, 1)
+
+    with ThreadPoolExecutor(1) as thread, pytest.raises(DatabaseError, match="same thread"):
+        thread.submit(use).result()
 
 
 def test_a_connection_with_its_own_isolation_level_keeps_to_cursors(other_session):
