@@ -5,8 +5,6 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from support import times
-
 
 class Controls(models.Model):
     """A singleton row: the agent's switches, today's model spend and the workers' heartbeat."""
@@ -31,7 +29,7 @@ class Controls(models.Model):
 
     @property
     def spent_today(self) -> int:
-        return self.spent_microdollars if self.spend_day == times.today() else 0
+        return self.spent_microdollars if self.spend_day == timezone.localdate() else 0
 
 
 def new_email_token() -> str:

@@ -2,11 +2,11 @@
 
 from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 from django.utils.translation import gettext
 
 from accounts.models import User
 from config import prices
-from support import times
 from support.guardrail import Proof
 from support.models import Controls, Handoff, SupportRun, statements
 from support.providers.base import Usage
@@ -100,7 +100,7 @@ def microdollars(model: str, usage: Usage) -> int:
 def spend(amount: int, *, is_for_visitor: bool = False) -> None:
     """Add to today's spend. Every hop writes this row, so call it outside any transaction."""
     if amount:
-        today = times.today().isoformat()
+        today = timezone.localdate().isoformat()
         with writer_queue():
             statements.execute(_SPEND, today, today, amount)
         if is_for_visitor:
